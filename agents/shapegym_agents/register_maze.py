@@ -1,0 +1,5 @@
+"""Registration."""
+
+from typing import Any
+
+AGENTS: dict[str, Any] = {}

@@ -1,0 +1,1 @@
+"""Checks and analyses built on simulation and fitting."""

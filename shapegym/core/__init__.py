@@ -1,0 +1,1 @@
+"""What a task, an agent and a parameter are."""

@@ -1,0 +1,179 @@
+"""A model: an agent's class with the user's choices of options, bounds, priors and view."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from shapegym.core.agent import Agent, Option
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.parameters import InverseTemperature, Parameter, Simplex, declared
+from shapegym.core.plugins import look_up
+from shapegym.core.priors import Prior
+from shapegym.core.task import Task, View
+
+
+@dataclass(frozen=True)
+class Model:
+    """A configured agent, as `make_agent` returns it."""
+
+    agent: type[Agent]
+    label: str
+    name: str | None = None  # as registered
+    fixed: Mapping[str, float] = field(default_factory=dict)
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    by: Mapping[str, str] = field(default_factory=dict)
+    view: str | tuple[str, ...] | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def all_options(self) -> dict[str, Any]:
+        defaults = {name: option.default for name, option in declared(self.agent, Option).items()}
+        return defaults | dict(self.options)
+
+    def parameters(self) -> dict[str, Parameter]:
+        """The parameters that exist under this model's options."""
+        options = self.all_options()
+        return {
+            name: parameter
+            for name, parameter in declared(self.agent, Parameter).items()
+            if all(options.get(option) == value for option, value in parameter.when.items())
+        }
+
+    def view_in(self, task: Task) -> View:
+        try:
+            return task.find_view(self.view or self.agent.view)
+        except ShapegymError as error:
+            raise ShapegymError(f"{self.label} {error}.") from None
+
+
+AgentLike: TypeAlias = str | type[Agent] | Model
+
+
+def make_agent(
+    name: AgentLike,
+    *,
+    label: str | None = None,
+    fixed: Mapping[str, float] | None = None,
+    bounds: Mapping[str, tuple[float, float]] | None = None,
+    priors: Mapping[str, Prior] | None = None,
+    by: Mapping[str, str] | None = None,
+    view: str | tuple[str, ...] | None = None,
+    **options: Any,
+) -> Model:
+    """Configure an agent, given by its registered name, its class or an earlier configuration.
+
+    Args:
+        label: its name in results.
+        fixed: a value for each parameter that is not to be fitted, inside its bounds or not.
+        bounds: a `(low, high)` pair for each parameter.
+        priors: a frozen `scipy.stats` distribution for each parameter.
+        by: a column for each parameter that takes another value at each level of that column.
+            `{"alpha": "condition"}` gives `alpha_learning` and `alpha_gambling`.
+        view: the task's view that the agent learns on.
+        **options: the agent's own, and those of every agent: `choice="epsilon-greedy"`, and
+            `carry_over=True` to keep learning from block to block.
+    """
+    base = as_model(name)
+    settings = {"fixed": fixed, "bounds": bounds, "priors": priors, "by": by, "options": options}
+    for argument, given in settings.items():
+        if not isinstance(given, Mapping | None):
+            raise ShapegymError(f"`{argument}` must be a dict by parameter, not {given!r}.")
+    merged: dict[str, Any] = {
+        argument: {**getattr(base, argument), **(given or {})}
+        for argument, given in settings.items()
+    }
+    model = replace(base, label=str(label or base.label), view=view or base.view, **merged)
+    _check_options(model)
+    _check_names(model)
+    _check_values(model)
+    return model
+
+
+def as_model(agent: AgentLike) -> Model:
+    if isinstance(agent, Model):
+        return agent
+    if isinstance(agent, str):
+        return replace(as_model(look_up("agent", agent)), label=agent, name=agent)
+    if isinstance(agent, type) and issubclass(agent, Agent):
+        return Model(agent, agent.__name__)
+    raise ShapegymError(
+        f"An agent is a registered name, a subclass of Agent or the result of make_agent, "
+        f"not {agent!r}."
+    )
+
+
+def as_models(agents: AgentLike | Iterable[AgentLike]) -> list[Model]:
+    """One agent or several, each with a label of its own."""
+    several = isinstance(agents, Iterable) and not isinstance(agents, str)
+    models = [as_model(agent) for agent in (agents if several else [agents])]  # type: ignore
+    labels = [model.label for model in models]
+    if not models:
+        raise ShapegymError("No agent was given. `list_agents()` shows those that are installed.")
+    for label in labels:
+        if labels.count(label) > 1:
+            raise ShapegymError(
+                f"Two agents are called {label!r}. Tell them apart with make_agent(label=...)."
+            )
+    return models
+
+
+def _check_options(model: Model) -> None:
+    options = declared(model.agent, Option)
+    for name, value in model.options.items():
+        if name in declared(model.agent, Parameter):
+            raise ShapegymError(f"`{name}` is a parameter. Set it with fixed={{{name!r}: ...}}.")
+        if name not in options:
+            raise unknown(f"option of {model.label}", name, options)
+        if options[name].choices and value not in options[name].choices:
+            raise unknown(f"value of `{name}`", value, options[name].choices)
+        numeric = isinstance(options[name].default, numbers.Real)
+        if numeric and not isinstance(value, numbers.Real):
+            raise ShapegymError(f"The option `{name}` must be a number, not {value!r}.")
+    if model.options.get("choice") == "epsilon-greedy" and not declared(
+        model.agent, InverseTemperature
+    ):
+        raise ShapegymError(
+            f"ε-greedy choice takes the place of an inverse temperature, and {model.label} has none."
+        )
+
+
+def _check_names(model: Model) -> None:
+    """Levels and a simplex's length are known only with the data, so allow for them here."""
+    parameters = model.parameters()
+    for name in model.by:
+        if name not in parameters:
+            raise unknown(f"parameter of {model.label}", name, parameters)
+        if name in model.fixed:
+            raise ShapegymError(f"`{name}` is both fixed and split by a column. Choose one.")
+    patterns = [
+        name + r"\d*" * isinstance(parameter, Simplex) + "(_.+)?" * (name in model.by)
+        for name, parameter in parameters.items()
+    ]
+    for name in [*model.fixed, *model.bounds, *model.priors]:
+        if not any(re.fullmatch(pattern, str(name)) for pattern in patterns):
+            raise unknown(f"parameter of {model.label}", name, parameters)
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and math.isfinite(value)
+
+
+def _check_values(model: Model) -> None:
+    for name, value in model.fixed.items():
+        if not _is_finite(value):
+            raise ShapegymError(f"The fixed value of `{name}` must be a number, not {value!r}.")
+    for name, pair in model.bounds.items():
+        ends = list(pair) if isinstance(pair, Iterable) else []
+        if len(ends) != 2 or not all(map(_is_finite, ends)) or ends[0] >= ends[1]:
+            raise ShapegymError(
+                f"The bounds of `{name}` must be two finite numbers, the lower first, not {pair!r}."
+            )
+    for name, prior in model.priors.items():
+        if not isinstance(prior, Prior) or callable(prior):
+            raise ShapegymError(
+                f"The prior of `{name}` must be a frozen continuous distribution, "
+                f"such as scipy.stats.beta(2, 2), not {prior!r}."
+            )

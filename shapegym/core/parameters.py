@@ -1,0 +1,98 @@
+"""The kinds of parameter that an agent declares."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from shapegym.core.priors import Gamma, Normal, Prior, Uniform
+
+
+class Declaration:
+    """A class attribute that stands for a value which each instance will hold."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, instance: object, owner: type) -> Any: ...
+        def __set__(self, instance: object, value: Any) -> None: ...
+
+
+def declared(cls: type, kind: type[Declaration]) -> dict[str, Any]:
+    """A class's declarations of one kind, in order. A subclass drops one by setting it to None."""
+    members: dict[str, Any] = {}
+    for base in reversed(cls.__mro__):
+        members.update(vars(base))
+    return {name: member for name, member in members.items() if isinstance(member, kind)}
+
+
+@dataclass
+class Parameter(Declaration):
+    """A free parameter between two bounds, with a uniform prior unless it is given one.
+
+    With `when={"option": value}` it exists only under that option, and is `otherwise` elsewhere.
+    """
+
+    low: float
+    high: float
+    _: KW_ONLY
+    prior: Prior | None = None
+    when: Mapping[str, Any] = field(default_factory=dict)
+    otherwise: float = 0.0
+
+    link: ClassVar[str] = "logit"  # the scale on which a group is normal
+    warp: ClassVar[float] = 0.0  # how strongly a search favours the low end
+
+    def default_prior(self, low: float, high: float) -> Prior:
+        return Uniform(low, high)
+
+
+@dataclass
+class Probability(Parameter):
+    """A probability, weight or discount, from 0 to 1."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+
+@dataclass
+class Rate(Probability):
+    """A learning rate, from 0 to 1. Small rates differ more than large ones."""
+
+    warp = 6.0
+
+
+@dataclass
+class InverseTemperature(Parameter):
+    """How strongly values decide a softmax choice, from 0 to 50. ε-greedy choice has none."""
+
+    low: float = 0.0
+    high: float = 50.0
+    _: KW_ONLY
+    when: Mapping[str, Any] = field(default_factory=lambda: {"choice": "softmax"})
+    otherwise: float = 1.0
+
+    link = "log"
+    warp = 5.0
+
+    def default_prior(self, low: float, high: float) -> Prior:
+        return Gamma(2.0, high / 10) if low >= 0 else Uniform(low, high)
+
+
+@dataclass
+class Real(Parameter):
+    """A bonus or bias of either sign, from −5 to 5, with a normal prior in the middle."""
+
+    low: float = -5.0
+    high: float = 5.0
+
+    link = "identity"
+
+    def default_prior(self, low: float, high: float) -> Prior:
+        return Normal((low + high) / 2, (high - low) / 10)
+
+
+@dataclass
+class Simplex(Probability):
+    """A probability for each action. They sum to 1, so the last is not a parameter.
+
+    Called `bias`, it is the parameter `bias` for two actions and `bias1`, `bias2`, … for more.
+    """

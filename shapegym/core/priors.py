@@ -1,0 +1,74 @@
+"""The default priors. They spare a short job the import of `scipy.stats`, and stand in for it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from shapegym.core.maths import Array
+
+
+@runtime_checkable
+class Prior(Protocol):
+    """What we ask of a prior. Any frozen continuous `scipy.stats` distribution is one."""
+
+    def logpdf(self, x: Any, /) -> Any: ...
+    def cdf(self, x: Any, /) -> Any: ...
+    def ppf(self, q: Any, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Uniform:
+    low: float
+    high: float
+
+    def logpdf(self, x: Array) -> Array:
+        inside = (self.low <= x) & (x <= self.high)
+        return np.where(inside, -math.log(self.high - self.low), -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return np.clip((x - self.low) / (self.high - self.low), 0, 1)
+
+    def ppf(self, q: Array) -> Array:
+        return self.low + q * (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Gamma:
+    shape: float
+    scale: float
+
+    def logpdf(self, x: Array) -> Array:
+        constant = math.lgamma(self.shape) + self.shape * math.log(self.scale)
+        with np.errstate(divide="ignore"):
+            return (self.shape - 1) * np.log(x) - x / self.scale - constant
+
+    def cdf(self, x: Array) -> Array:
+        from scipy.special import gammainc
+
+        return gammainc(self.shape, np.maximum(x, 0) / self.scale)
+
+    def ppf(self, q: Array) -> Array:
+        from scipy.special import gammaincinv
+
+        return gammaincinv(self.shape, q) * self.scale
+
+
+@dataclass(frozen=True)
+class Normal:
+    mean: float
+    sd: float
+
+    def logpdf(self, x: Array) -> Array:
+        return -0.5 * ((x - self.mean) / self.sd) ** 2 - math.log(self.sd * math.sqrt(2 * math.pi))
+
+    def cdf(self, x: Array) -> Array:
+        from scipy.special import ndtr
+
+        return ndtr((x - self.mean) / self.sd)
+
+    def ppf(self, q: Array) -> Array:
+        from scipy.special import ndtri
+
+        return self.mean + self.sd * ndtri(q)

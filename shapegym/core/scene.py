@@ -1,0 +1,28 @@
+"""What a task looks like, described once for both text and pixels."""
+
+from typing import NamedTuple
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = {
+    "blue": (0, 114, 178),
+    "orange": (230, 159, 0),
+    "purple": (204, 121, 167),
+    "green": (0, 158, 115),
+    "sky": (86, 180, 233),
+    "red": (213, 94, 0),
+    "yellow": (240, 228, 66),
+    "grey": (200, 200, 200),
+    "black": (40, 40, 40),
+    "white": (255, 255, 255),
+}
+
+
+class Tile(NamedTuple):
+    text: str  # how it reads in a terminal
+    colour: str = "grey"  # a key of COLOURS
+    shape: str = "square"  # or "circle" or "triangle"
+
+
+class Scene(NamedTuple):
+    rows: list[list[Tile]]
+    caption: str = ""

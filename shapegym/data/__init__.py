@@ -1,0 +1,1 @@
+"""The trial table and stored results: read, check, write."""

@@ -1,0 +1,56 @@
+"""Parameter values as users give them: a dict for all subjects, or a row for each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError
+from shapegym.core.maths import Array
+from shapegym.core.space import Space
+
+
+def parameter_rows(params: pd.DataFrame, space: Space) -> pd.DataFrame:
+    """One row for each subject. Of a table of fits, only this model's rows and parameters."""
+    if "subject" not in params and params.index.name == "subject":
+        params = params.reset_index()
+    if "agent" in params:
+        labels = params["agent"].unique().tolist()
+        if len(labels) > 1 and space.model.label not in labels:
+            raise ShapegymError(f"`params` holds fits of {labels}, not of {space.model.label!r}.")
+        if len(labels) > 1:
+            params = params[params["agent"] == space.model.label]
+        params = params[[name for name in params if name in ("subject", *space.names)]]
+    if "subject" in params and params["subject"].duplicated().any():
+        twice = params["subject"][params["subject"].duplicated()].iloc[0]
+        raise ShapegymError(f"`params` has several rows for subject {twice}. Keep one.")
+    return params
+
+
+def values_for(params: Mapping[str, Any] | pd.DataFrame, space: Space, subjects: pd.Index) -> Array:
+    """Subjects × parameters, with NaN where `params` gives none."""
+    if isinstance(params, Mapping | pd.Series):
+        return space.given(dict(params), len(subjects))
+    if not isinstance(params, pd.DataFrame):
+        raise ShapegymError(f"`params` must be a dict or a DataFrame, not {type(params).__name__}.")
+    rows = parameter_rows(params, space)
+    if "subject" not in rows:
+        raise ShapegymError("A DataFrame of `params` needs a `subject` column.")
+    found = pd.Index(rows["subject"].astype(str)).get_indexer(subjects.astype(str))
+    if (found < 0).any():
+        raise ShapegymError(f"`params` has no row for subject {subjects[found.argmin()]}.")
+    given = {name: rows[name].iloc[found] for name in space.names if name in rows}
+    return space.given(given, len(subjects))
+
+
+def require_values(values: Array, used: Array, space: Space, subjects: Any) -> Array:
+    """The values, with any number standing for those of levels that a subject never meets."""
+    lacking = np.argwhere(np.isnan(values) & used)
+    if len(lacking):
+        subject, index = lacking[0]
+        raise ShapegymError(
+            f"`params` gives no `{space.names[index]}` for subject {subjects[subject]}. "
+            f"{space.model.label} takes: {', '.join(space.names)}."
+        )
+    return np.nan_to_num(values)

@@ -1,0 +1,1 @@
+"""Compile and run: simulation, likelihood and parallel work."""

@@ -1,0 +1,113 @@
+"""Build the working agent for one model on one task."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from shapegym.core.agent import Agent, Latent, Table
+from shapegym.core.errors import ShapegymError, Unsuited
+from shapegym.core.maths import compiled_as
+from shapegym.core.parameters import Parameter, Simplex, declared
+from shapegym.core.space import Space
+from shapegym.core.task import Task
+
+MAX_TABLE_CELLS = 100_000_000  # in all of one agent's tables: 800 MB
+
+
+def build_agent(space: Space, task: Task) -> Any:
+    """An instance of a subclass that holds the options, and what `setup` found, as constants."""
+    model = space.model
+    if model.agent.prefer is Agent.prefer:
+        raise ShapegymError(f"{model.label} needs a `prefer` method.")
+    present = model.parameters()
+    absent = {n: p for n, p in declared(model.agent, Parameter).items() if n not in present}
+    constants = {
+        **model.all_options(),
+        **{name: float(parameter.otherwise) for name, parameter in absent.items()},
+        "n_states": model.view_in(task).size,
+        "n_actions": task.n_actions,
+        "n_stimuli": task.n_stimuli,
+        "neutral": float(task.neutral),
+        "_greedy": model.all_options()["choice"] == "epsilon-greedy",
+        "_masked": type(task).available is not Task.available,
+        "_split": len(space.slots) > 1,
+        "_fixed_shapes": True,
+        "_use": _parameter_setter(present, task.n_actions),
+    }
+    cls: Any = type(model.agent.__name__, (model.agent,), constants)
+    agent = cls()
+    try:
+        agent.setup(task)
+    except Unsuited as need:
+        raise Unsuited(f"{model.label} cannot play {task.name}: it needs {need}.") from None
+    cls.n_hidden = vars(agent).pop("n_hidden", cls.n_hidden)
+    _add_state(agent, space)
+    # Attributes that an agent first sets at its start must exist before it can be packed.
+    started = copy.deepcopy(agent)
+    started.start()
+    started.start_block()
+    vars(agent).update({n: v for n, v in vars(started).items() if n not in vars(agent)})
+    return agent
+
+
+def size_of(agent: Agent, size: int | str) -> int:
+    if isinstance(size, str):
+        return int(
+            getattr(agent, f"n_{size}" if size in ("states", "actions", "stimuli") else size)
+        )
+    return size
+
+
+def _add_state(agent: Any, space: Space) -> None:
+    cls = space.model.agent
+    tables = declared(cls, Table)
+    shapes = {name: [size_of(agent, s) for s in table.shape] for name, table in tables.items()}
+    cells = sum(math.prod(shape) for shape in shapes.values())
+    if cells > MAX_TABLE_CELLS:
+        raise Unsuited(
+            f"{space.model.label} needs a task with fewer states: its tables would hold "
+            f"{cells:,} numbers, past the limit of {MAX_TABLE_CELLS:,}."
+        )
+    for name, table in tables.items():
+        start = getattr(agent, table.start) if isinstance(table.start, str) else table.start
+        setattr(agent, name, np.full(shapes[name], start, table.dtype))
+    for name, latent in declared(cls, Latent).items():
+        setattr(agent, name, 0.0 if latent.size is None else np.zeros(size_of(agent, latent.size)))
+    for name, parameter in space.model.parameters().items():
+        even = np.full(agent.n_actions, 1 / agent.n_actions)
+        middle = (parameter.low + parameter.high) / 2
+        setattr(agent, name, even if isinstance(parameter, Simplex) else middle)
+    agent._values = np.zeros(space.slots.shape)
+    agent._preferences = np.zeros(agent.n_actions)
+    agent._hidden_preferences = np.zeros(agent.n_hidden)
+    agent._level = agent.hidden = 0
+    agent._seed(0)
+
+
+def generate(arguments: str, lines: list[str]) -> Callable[..., Any]:
+    """A method from its lines. Naming each attribute outright is what lets numba compile it."""
+    source = "\n    ".join([f"def generated(self, {arguments}):", *lines, "return"])
+    exec(source, namespace := {"__name__": __name__})  # type: ignore[var-annotated]
+    return compiled_as(boundscheck=False)(namespace["generated"])
+
+
+def _parameter_setter(parameters: dict[str, Parameter], n_actions: int) -> Callable[..., Any]:
+    """`_use(level)`, which gives the parameters their values at one level."""
+    lines, slot = ["self._level = level"], 0
+    for name, parameter in parameters.items():
+        if not isinstance(parameter, Simplex):
+            lines.append(f"self.{name} = self._values[level, {slot}]")
+            slot += 1
+            continue
+        lines += [
+            "left = 1.0",
+            f"for action in range({n_actions - 1}):",
+            f"    self.{name}[action] = self._values[level, {slot} + action]",
+            f"    left -= self.{name}[action]",
+            f"self.{name}[{n_actions - 1}] = max(left, 0.0)",
+        ]
+        slot += n_actions - 1
+    return generate("level", lines)

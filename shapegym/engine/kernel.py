@@ -1,0 +1,140 @@
+"""Run a function over tasks and agents: compiled and cached where possible, else as Python."""
+
+import contextlib
+import copy
+import functools
+import hashlib
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FunctionType
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from shapegym.core.errors import notify
+from shapegym.engine.packing import pack
+from shapegym.engine.sources import Sources
+
+_lock = threading.RLock()
+_dispatchers: dict[tuple[Any, ...], Any] = {}  # None where compiling failed
+
+
+class Many(NamedTuple):
+    """A kernel's argument that it receives as a list of `count` copies of `instance`."""
+
+    instance: Any
+    count: int = 1  # type: ignore[assignment]
+
+
+def compiling_is_off() -> bool:
+    return os.environ.get("NUMBA_DISABLE_JIT", "0") not in ("", "0")
+
+
+class Kernel:
+    """A function whose first arguments are tasks or agents, and the rest arrays and numbers.
+
+    It keeps its copies of them from call to call, so each thread makes a `Kernel` of its own.
+    """
+
+    def __init__(self, function: Callable[..., Any], *objects: Many) -> None:
+        self.function, self.objects = cast(FunctionType, function), objects
+        self._call: Callable[..., Any] | None = None
+        self.compiled = False
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._call is None:
+            self._call = None if compiling_is_off() else self._compile(arguments)
+            self.compiled = self._call is not None
+            self._call = self._call or self._interpret()
+        return self._call(*arguments)
+
+    def _interpret(self) -> Callable[..., Any]:
+        lists = [[copy.deepcopy(each) for _ in range(count)] for each, count in self.objects]
+        # Compiled code takes −∞ and overflow in silence, and so must this.
+        return functools.partial(np.errstate(all="ignore")(self.function), *lists)
+
+    def _compile(self, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
+        with _lock:
+            import numba
+
+            from shapegym.engine.objects import Copies
+
+            sources = _engine_sources(self.function)
+            rows = [
+                Copies(*pack(each, sources.names, getattr(each, "_fixed_shapes", False)), count)
+                for each, count in self.objects
+            ]
+            signature = tuple(numba.typeof(each) for each in (*rows, *arguments))
+            key = (self.function, signature)
+            if key not in _dispatchers:
+                _dispatchers[key] = self._build(sources, signature)
+        return _dispatchers[key] and functools.partial(_dispatchers[key], *rows)
+
+    def _build(self, sources: Sources, signature: tuple[Any, ...]) -> Any:
+        import numba
+
+        # With a cache file for each signature, processes that compile at once cannot mix them up.
+        tag = hashlib.sha256(repr(signature).encode()).hexdigest()[:20]
+        function = sources.copy(self.function, f"_{tag}")
+        dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        with contextlib.suppress(RuntimeError):  # there is nowhere to write
+            dispatcher.enable_caching()
+        titles = " and ".join(
+            type(each).__name__ for each, _ in self.objects if type(each).__name__ != "Stream"
+        )
+        try:
+            with _announcing(titles or self.function.__name__.replace("_", " ")):
+                dispatcher.compile(signature)
+        except Exception as error:  # numba has no one type for what it cannot compile
+            _explain(titles, _reason(error))
+            return None
+        dispatcher.disable_compile()
+        return dispatcher
+
+
+@functools.cache
+def _engine_sources(function: FunctionType) -> Sources:
+    sources = Sources()
+    for name in ("objects.py", "packing.py", "sources.py", "kernel.py"):
+        sources.note(Path(__file__).with_name(name).read_bytes())
+    sources.add(function)
+    return sources
+
+
+@contextlib.contextmanager
+def _announcing(titles: str) -> Iterator[None]:
+    """Say so if numba starts to compile, which it does only where its cache has nothing."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.said:
+                print(f"Compiling {titles} (only this once)...", file=sys.stderr)
+            self.said = True
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield
+
+
+@functools.cache
+def _explain(titles: str, reason: str) -> None:
+    notify(f"{titles} cannot be compiled, and so runs as plain Python, far more slowly: {reason}")
+
+
+def _reason(error: Exception) -> str:
+    """The innermost cause and its place, out of numba's long report."""
+    text = re.sub(r"\x1b\[\d*m", "", str(error))
+    lines = [line.strip() for line in text.splitlines()]
+    causes = [line for line in lines if line and not line.startswith("Failed in")]
+    place = re.search(r'File "(.+?)", line (\d+)', text)
+    where = f" ({Path(place[1]).name}, line {place[2]})" if place else ""
+    return (causes[0] if causes else type(error).__name__).rstrip(":") + where

@@ -1,0 +1,113 @@
+"""The likelihood of recorded choices, at many parameter values at once."""
+
+from typing import Any
+
+import numpy as np
+
+from shapegym.core.maths import Array
+from shapegym.core.space import Space
+from shapegym.core.streams import spawn
+from shapegym.data.steps import Steps
+from shapegym.engine.instance import build_agent
+from shapegym.engine.kernel import Kernel, Many
+from shapegym.engine.softmax import BATCH, log_probability
+from shapegym.engine.trial import (
+    NO_ACTION,
+    NO_STEP,
+    arrive,
+    begin_block,
+    conclude,
+    follow_up,
+    situation_of,
+    step_at,
+    weigh,
+)
+
+# Each update waits for the one before, so the CPU is given several parameter values to work on.
+LANES = 8
+LANE_BYTES = 16_384  # past this, several agents no longer fit in the CPU's nearest cache
+
+
+def score_choices(
+    agents: Any,
+    steps: Array,
+    bounds: Array,
+    keys: Array,
+    subjects: Array,
+    values: Array,
+    leads: Array,
+    out: Array,
+) -> None:
+    """For each i, the log-likelihood of subject `subjects[i]` at `values[i]`."""
+    blank = agents[len(agents) - 1]
+    rivals = blank.n_actions - 1
+    done = 0
+    while done < len(subjects):
+        subject, lanes = subjects[done], 1
+        while lanes < min(len(agents) - 1, len(out) - done) and subjects[done + lanes] == subject:
+            lanes += 1
+        first, end = bounds[subject], bounds[subject + 1]
+        previous, count = NO_STEP, 0
+        for index in range(first, end):
+            step = step_at(steps, index)
+            situation = situation_of(step)
+            if steps[index]["first"]:
+                key = keys[subject] + steps[index]["block"]
+                for lane in range(lanes):
+                    lane_values = values[done + lane]
+                    begin_block(agents[lane], blank, lane_values, step.level, index == first, key)
+            if step.action == NO_ACTION:
+                for lane in range(lanes):
+                    conclude(agents[lane], step)
+            else:
+                for lane in range(lanes):
+                    agent = agents[lane]
+                    arrive(agent, situation)
+                    preferences = weigh(agent, situation)
+                    taken = preferences[np.uint64(step.action)]
+                    for rival in range(rivals):
+                        other = np.uint64(rival + (rival >= step.action))
+                        leads[lane, rival, np.uint64(count)] = preferences[other] - taken
+                    follow_up(agent, previous, situation, step.action)
+                    conclude(agent, step)
+                count += 1
+            previous = step
+            if count == BATCH or index == end - 1:
+                for lane in range(lanes):
+                    out[done + lane] += log_probability(leads, lane, rivals, count)
+                count = 0
+        done += lanes
+
+
+class Likelihood:
+    """One model's likelihood for some subjects' steps. Each thread makes its own."""
+
+    def __init__(self, space: Space, steps: Steps, seed: int = 0) -> None:
+        self.space, self.steps = space, steps
+        self.agent = build_agent(space, steps.task)
+        self.keys = spawn(seed, "agent", steps.numbers)
+        size = sum(getattr(value, "nbytes", 8) for value in vars(self.agent).values())
+        lanes = max(1, min(LANES, LANE_BYTES // size))
+        self.kernel = Kernel(score_choices, Many(self.agent, lanes + 1))
+        self._leads = np.zeros((lanes, self.agent.n_actions - 1, BATCH))
+
+    def __call__(self, subjects: Array, points: Array) -> Array:
+        """The log-likelihood of subject `subjects[i]` at each of `points[i, ...]`."""
+        return self.at_values(subjects, self.space.natural(points))
+
+    def at_values(self, subjects: Array, values: Array) -> Array:
+        """The same, given the value of every parameter in `space.names`."""
+        shape = values.shape[:-1]
+        out = np.zeros(shape).ravel()
+        if len(out):
+            self.kernel(
+                self.steps.rows,
+                self.steps.bounds,
+                self.keys,
+                np.repeat(np.asarray(subjects, np.int64), len(out) // len(subjects)),
+                values.reshape(len(out), -1).take(self.space.slots, axis=1),
+                self._leads,
+                out,
+            )
+        out[np.isnan(out)] = -np.inf
+        return out.reshape(shape)

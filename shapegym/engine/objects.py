@@ -1,0 +1,205 @@
+"""Teach numba to use a packed object as `self`: its attributes, its methods, and rows of them.
+
+A compiled object is a bare pointer into NumPy's memory, so nothing is allocated or counted.
+"""
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, typeof
+from numba.core import cgutils, errors, types
+from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, models, register_model, type_callable, unbox
+
+from shapegym.core.maths import Array
+from shapegym.engine.packing import Field, Layout
+
+SLOT = ir.IntType(64)
+
+# A type holds only its fingerprint, since numba stores types in its cache.
+_layouts: dict[str, Layout] = {}
+
+
+class Object(types.Type):
+    def __init__(self, title: str, fingerprint: str) -> None:
+        self.fingerprint = fingerprint
+        super().__init__(f"{title}.{fingerprint}")
+
+    @property
+    def layout(self) -> Layout:
+        return _layouts[self.fingerprint]
+
+
+class Row(types.Type):
+    def __init__(self, member: Object) -> None:
+        self.member = member
+        super().__init__(f"row of {member}")
+
+
+class Copies:
+    """Copies of one packed object. A kernel indexes them as it would a list."""
+
+    def __init__(self, layout: Layout, contents: Array, count: int) -> None:
+        _layouts.setdefault(layout.sources.fingerprint, layout)
+        for name in layout.methods:
+            _method_template(name)
+        self.memory = np.tile(contents, (count, 1))
+        self.address, self.count, self.size = self.memory.ctypes.data, count, len(contents)
+        self._numba_type_ = Row(Object(layout.title, layout.sources.fingerprint))
+
+
+@register_model(Object)
+class _ObjectModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Object) -> None:
+        super().__init__(manager, kind, SLOT.as_pointer())
+
+
+@register_model(Row)
+class _RowModel(models.StructModel):
+    def __init__(self, manager: Any, kind: Row) -> None:
+        super().__init__(manager, kind, [(n, types.int64) for n in ("address", "count", "size")])
+
+
+@unbox(Row)
+def _unbox_row(kind: Row, copies: Any, c: Any) -> Any:
+    row = cgutils.create_struct_proxy(kind)(c.context, c.builder)
+    for name in ("address", "count", "size"):
+        attribute = c.pyapi.object_getattr_string(copies, name)
+        setattr(row, name, c.unbox(types.int64, attribute).value)
+        c.pyapi.decref(attribute)
+    return NativeValue(row._getvalue())
+
+
+@type_callable(len)
+def _type_len(_: Any) -> Any:
+    return lambda row: types.int64 if isinstance(row, Row) else None
+
+
+@lower_builtin(len, Row)
+def _len(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return cgutils.create_struct_proxy(signature.args[0])(context, builder, value=args[0]).count
+
+
+@type_callable(operator.getitem)
+def _type_getitem(_: Any) -> Any:
+    return lambda row, index: row.member if isinstance(row, Row) else None
+
+
+@lower_builtin(operator.getitem, Row, types.Integer)
+def _getitem(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    row = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=args[0])
+    first = builder.inttoptr(row.address, SLOT.as_pointer())
+    return builder.gep(first, [builder.mul(args[1], row.size)])
+
+
+def _type_of(field: Field) -> Any:
+    item = from_dtype(np.dtype(field.dtype))
+    return types.Array(item, field.ndim, "C") if field.ndim else item
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = Object
+
+    def generic_resolve(self, owner: Object, name: str) -> Any:
+        layout = owner.layout
+        if name in layout.fields:
+            return _type_of(layout.fields[name])
+        if name in layout.methods:
+            return types.BoundFunction(_method_template(name), owner)
+        if name in layout.constants:
+            value = layout.constants[name]
+            return types.literal(value) if isinstance(value, str) else typeof(value)
+        raise errors.TypingError(f"self.{name} is not a number or an array made before the start")
+
+
+def _address(context: Any, builder: Any, owner: Any, slot: Any, item: Any) -> Any:
+    pointer = builder.gep(owner, [slot])
+    return builder.bitcast(pointer, context.get_data_type(item).as_pointer())
+
+
+@lower_getattr_generic(Object)
+def _get(context: Any, builder: Any, kind: Object, owner: Any, name: str) -> Any:
+    if name in kind.layout.constants:
+        value = kind.layout.constants[name]
+        if isinstance(value, str):
+            return context.get_dummy_value()
+        return context.get_constant_generic(builder, typeof(value), value)
+    field = kind.layout.fields[name]
+    field_type, slot = _type_of(field), SLOT(field.slot)
+    if not field.ndim:
+        pointer = _address(context, builder, owner, slot, field_type)
+        return context.unpack_value(builder, field_type, pointer)
+    if field.shape is None:
+        slot, *shape = (
+            builder.load(_address(context, builder, owner, SLOT(field.slot + at), types.int64))
+            for at in range(1 + field.ndim)
+        )
+    else:
+        shape = [SLOT(size) for size in field.shape]
+    strides = [SLOT(np.dtype(field.dtype).itemsize)]
+    for size in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], size))
+    array = context.make_array(field_type)(context, builder)
+    data = _address(context, builder, owner, slot, field_type.dtype)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return array._getvalue()
+
+
+@lower_setattr_generic(Object)
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    (kind, given), (owner, value) = signature.args, args
+    field = kind.layout.fields.get(name)
+    if field is None:
+        raise errors.TypingError(f"self.{name} is a constant: give it its first value in `start`")
+    field_type = _type_of(field)
+    if field.ndim:
+        # `self.q += x` works in place and then assigns the result, so assignment copies.
+        target = _get(context, builder, kind, owner, name)
+        context.compile_internal(builder, _assign, types.none(field_type, given), [target, value])
+        return
+    # Python would let an int become a float. Silently rounding it would give another model.
+    ranks = [types.Boolean, types.Integer, types.Float, types.Type]
+    held, offered = ([isinstance(t, r) for r in ranks].index(True) for t in (field_type, given))
+    if offered > held:
+        raise errors.TypingError(f"self.{name} starts as {field_type} and is given {given}")
+    value = context.cast(builder, value, given, field_type)
+    pointer = _address(context, builder, owner, SLOT(field.slot), field_type)
+    context.pack_value(builder, field_type, value, pointer)
+
+
+def _assign(target: Array, source: Array) -> None:
+    if target.shape != source.shape:
+        raise ValueError("An array attribute of a compiled agent or task must keep its shape.")
+    for index in range(target.size):
+        target.flat[index] = source.flat[index]
+
+
+@functools.cache
+def _method_template(name: str) -> type:
+    """How `object.name(...)` is typed and called: as the compiled copy of that method."""
+
+    def method_of(owner: Object) -> Any:
+        return types.Dispatcher(owner.layout.sources.compiled(owner.layout.methods[name]))
+
+    class Method(AbstractTemplate):
+        key = (Object, name)
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            args = (self.this, *map(types.unliteral, args))
+            return method_of(self.this).get_call_type(self.context, args, keywords).as_method()
+
+    @lower_builtin((Object, name), Object, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = context.get_function(method_of(signature.args[0]), signature)
+        result = function(builder, args)
+        context.add_linking_libs(getattr(function, "libs", ()))
+        return result
+
+    return Method

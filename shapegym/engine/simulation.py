@@ -1,0 +1,176 @@
+"""Play an agent in one of our tasks, for many subjects, in compiled code."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shapegym.core.agent import Situation, Step
+from shapegym.core.errors import ShapegymError
+from shapegym.core.levels import Levels
+from shapegym.core.maths import Array
+from shapegym.core.space import Space
+from shapegym.core.streams import Stream, spawn
+from shapegym.core.task import Task
+from shapegym.engine.instance import build_agent, generate
+from shapegym.engine.kernel import Kernel, Many
+from shapegym.engine.trial import NO_ACTION, NO_STEP, begin_block, choose, conclude, follow_up
+
+
+class Keys(NamedTuple):
+    """Each subject's three streams: the task's, the agent's own, and that of its choices."""
+
+    task: Array
+    agent: Array
+    choice: Array
+
+    @classmethod
+    def of(cls, seed: int, subjects: Array) -> "Keys":
+        return cls(*(spawn(seed, purpose, subjects) for purpose in cls._fields))
+
+
+def table_columns(task: Task, agent: Any) -> dict[str, type]:
+    """The columns that playing fills, in order, with their types."""
+    columns: dict[str, type] = {"block": int, "trial": int}
+    if task.has_stimulus_column():
+        columns["stimulus"] = int
+    columns |= dict.fromkeys(task.action_columns(), int) | {"reward": float}
+    if task.episodic:
+        columns |= {"episode": int, "next_stimulus": int, "terminated": bool, "truncated": bool}
+    columns |= {name: column.dtype for name, column in task.columns().items()}
+    return columns | ({"true_hidden": int} if agent.n_hidden else {})
+
+
+def task_levels(by: Mapping[str, str], task: Task) -> Levels:
+    """The levels that a simulation meets, for parameters split by the task's own columns."""
+    sizes = {"block": task.blocks} | {n: c.size_in(task) for n, c in task.columns().items()}
+    if task.has_stimulus_column():
+        sizes["stimulus"] = task.n_stimuli
+    values = {}
+    for name in dict.fromkeys(by.values()):
+        if not sizes.get(name):
+            raise ShapegymError(
+                f"A simulation of {task.name} cannot split a parameter by `{name}`. Choose from: "
+                f"{', '.join(name for name, size in sizes.items() if size)}. For groups of "
+                "subjects, give `params` a row for each subject."
+            )
+        labels = task.columns()[name].labels if name in task.columns() else ()
+        values[name] = labels or tuple(range(sizes[name] or 0))
+    return Levels(values)
+
+
+def play(
+    tasks: Any,
+    agents: Any,
+    streams: Any,
+    keys: Keys,
+    values: Array,
+    starts: Array,
+    out: tuple[Array, ...],
+    lengths: Array,
+) -> None:
+    """Write each subject's trials into the columns `out`, from the row `starts[subject]` on."""
+    task, agent, blank, stream = tasks[0], agents[0], agents[1], streams[0]
+    for subject in range(len(starts)):
+        task._seed(keys.task[subject])
+        stream._seed(keys.choice[subject])
+        task._begin()
+        row, block, previous = starts[subject], -1, NO_STEP
+        while not task.over:
+            if task.terminated or task.truncated:
+                task._next_episode()
+            now = Situation(
+                task._state(), task.observe(), task.available(), task.decision, task._level()
+            )
+            if task.block != block:
+                block = task.block
+                key = keys.agent[subject] + block
+                begin_block(agent, blank, values[subject], now.level, block == 0, key)
+            action = choose(agent, now, stream)
+            follow_up(agent, previous, now, action)
+            reward = float(task.step(action))
+            first, second = task.outcomes()
+            task._write(out, row, now.stimulus, action, reward, agent.hidden)
+            task._move_on()
+            task._write_ending(out, row)
+            last = task.block != block or (task.over and not task.episodic)
+            previous = Step(
+                now.state,
+                now.stimulus,
+                now.available,
+                now.decision,
+                now.level,
+                action,
+                reward,
+                (float(first), float(second)),
+                now.state if last else task._state(),
+                NO_ACTION,
+                last or task.terminated,
+                task.truncated,
+                task.last_trial_teaches or not last,
+            )
+            conclude(agent, previous)
+            row += now.decision == task.decisions - 1
+        lengths[subject] = row - starts[subject]
+
+
+class Simulator:
+    """One model playing one task. Each thread makes its own.
+
+    With `keep`, only those columns are recorded.
+    """
+
+    def __init__(self, space: Space, task: Task, keep: tuple[str, ...] | None = None) -> None:
+        self.space, self.most_rows = space, task.trials * task.blocks
+        agent = build_agent(space, task)
+        self.columns = {
+            name: dtype
+            for name, dtype in table_columns(task, agent).items()
+            if keep is None or name in keep
+        }
+        stream = Stream()
+        stream._seed(0)
+        player = _with_recorder(task, space, list(self.columns))
+        self.kernel = Kernel(play, Many(player), Many(agent, 2), Many(stream))
+
+    def allocate(self, n_subjects: int) -> dict[str, Array]:
+        rows = n_subjects * self.most_rows
+        return {name: np.empty(rows, dtype) for name, dtype in self.columns.items()}
+
+    def __call__(self, values: Array, keys: Keys, out: dict[str, Array], first: int = 0) -> Array:
+        """Play subjects × parameters into `out` from its subject `first` on; return the lengths."""
+        lengths = np.zeros(len(values), np.int64)
+        starts = (first + np.arange(len(values))) * self.most_rows
+        by_level = values.take(self.space.slots, axis=1)
+        self.kernel(keys, by_level, starts, tuple(out.values()), lengths)
+        return lengths
+
+
+def _with_recorder(task: Task, space: Space, columns: list[str]) -> Task:
+    """A copy of the task that also gives its state and level, and writes its rows."""
+    given = {"stimulus": "stimulus", "reward": "reward", "true_hidden": "hidden"}
+    written, ending = [], []
+    for at, name in enumerate(columns):
+        cell = f"out[{at}][row]"
+        if name in task.action_columns():
+            decision = task.action_columns().index(name)
+            written.append(f"if self.decision == {decision}: {cell} = action")
+        elif name in ("next_stimulus", "terminated", "truncated"):
+            ending.append(f"{cell} = self.{'observe()' if name == 'next_stimulus' else name}")
+        else:
+            written.append(f"{cell} = {given.get(name, f'self.{name}')}")
+    level = "0"
+    for name, values in space.levels.values.items():
+        level = f"({level}) * {len(values)} + self.{name}"
+    methods = {
+        "_state": space.model.view_in(task).index,
+        "_level": generate("", [f"return {level}"]),
+        "_write": generate("out, row, stimulus, action, reward, hidden", written),
+        "_write_ending": generate("out, row", ending),
+    }
+    player = copy.deepcopy(task)
+    player.__class__ = type(type(task).__name__, (type(task),), methods)
+    player._seed(0)
+    player._begin()
+    return player

@@ -1,0 +1,1 @@
+"""Gymnasium: tasks as environments, and agents played in any environment."""

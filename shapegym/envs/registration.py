@@ -1,0 +1,18 @@
+"""Register every task, plugins' included, with Gymnasium."""
+
+from collections.abc import Iterable
+
+import gymnasium as gym
+
+from shapegym.core.plugins import late_task_listeners, registered
+
+
+def register_tasks(names: Iterable[str]) -> None:
+    for name in names:
+        if (env_id := f"shapegym/{name}-v0") not in gym.registry:
+            gym.register(env_id, entry_point="shapegym.envs.single:TaskEnv", kwargs={"task": name})
+
+
+def register_all() -> None:
+    late_task_listeners.append(register_tasks)
+    register_tasks(registered("task"))

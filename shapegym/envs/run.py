@@ -1,0 +1,136 @@
+"""Connect any agent to any environment, and record the trials."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.maths import Array
+from shapegym.core.model import AgentLike, as_model
+from shapegym.core.space import Space
+from shapegym.core.streams import settle_seed, spawn, uniforms
+from shapegym.core.task import Task
+from shapegym.data.cells import to_column
+from shapegym.data.check import MAX_ROWS
+from shapegym.data.params import parameter_rows
+from shapegym.data.provenance import describe_model, describe_task
+from shapegym.data.schema import MARK, schema
+from shapegym.engine.parallel import parallel_map
+from shapegym.engine.simulation import Keys, Simulator, task_levels
+from shapegym.envs.loop import GymLoop
+from shapegym.envs.single import TaskEnv
+from shapegym.tasks.foreign import ForeignTask
+from shapegym.tasks.resolve import TaskLike, resolve
+
+SMALL_JOB = 10_000  # trials that Python plays in less time than numba takes to load
+PART_ROWS = 500_000
+
+
+def run(
+    task: TaskLike,
+    agent: AgentLike,
+    *,
+    subjects: int = 1,
+    params: Mapping[str, Any] | pd.DataFrame | None = None,
+    seed: int | None = None,
+    episodes: int | None = None,
+    workers: int | None = None,
+) -> pd.DataFrame:
+    """Let simulated subjects play a task, and return their trial table.
+
+    Args:
+        subjects: how many. A DataFrame of `params` says so itself.
+        params: a dict, or a DataFrame with a row for each subject. What it leaves out is drawn
+            from the priors. The values used are the columns `true_alpha` and so on.
+        seed: one seed gives one table, on any number of workers.
+        episodes: for an episodic environment, how many each subject plays. By default 100 in a
+            foreign one, and a whole session in ours.
+        workers: how many cores to use; all by default.
+    """
+    (task, env), model, seed = resolve(task), as_model(agent), settle_seed(seed)
+    space = Space(model, task.n_actions, task_levels(model.by, task))
+    subjects = whole_number("subjects", subjects, most=MAX_ROWS)
+    if episodes is not None:
+        episodes = whole_number("episodes", episodes, most=MAX_ROWS)
+        if not task.episodic:
+            raise ShapegymError(f"{task.name} has no episodes. Give it `trials` or `blocks`.")
+    names, given = _subjects_and_params(params, subjects, space)
+    most_rows = len(names) * task.trials * task.blocks
+    if isinstance(task, ForeignTask):
+        episodes = episodes or task.default_episodes
+    elif most_rows > MAX_ROWS:
+        raise ShapegymError(
+            f"{len(names):,} subjects would play {most_rows:,} trials, past the limit of "
+            f"{MAX_ROWS:,} for one table. Run fewer at a time."
+        )
+    values = draw_parameters(space, given, len(names), seed)
+    keys = Keys.of(seed, np.arange(len(names)))
+    if env is not None or episodes is not None or most_rows <= SMALL_JOB:
+        env = env or TaskEnv(copy.deepcopy(task))
+        columns, lengths = _play_in_python(GymLoop(space, task, env, episodes), values, keys)
+    else:
+        columns, lengths = _play_compiled(space, task, values, keys, workers)
+
+    fields = schema(task)
+    table = {"subject": names.repeat(lengths).array}
+    for name, column in columns.items():
+        labels = fields[name].labels if name in fields else ()
+        table[name] = to_column(column, int, labels) if labels else column
+    table |= {
+        f"true_{n}": np.repeat(v, lengths) for n, v in zip(space.names, values.T, strict=True)
+    }
+    trials = pd.DataFrame(table, copy=False)
+    trials.attrs[MARK] = {"task": describe_task(task), "agent": describe_model(model), "seed": seed}
+    return trials
+
+
+def _subjects_and_params(
+    params: Mapping[str, Any] | pd.DataFrame | None, subjects: int, space: Space
+) -> tuple[pd.Index, Mapping[str, Any]]:
+    if not isinstance(params, pd.DataFrame):
+        if not isinstance(params, Mapping | None):
+            raise ShapegymError(f"`params` must be a dict or a DataFrame, not {params!r}.")
+        return pd.Index(np.arange(subjects)), params or {}
+    params = parameter_rows(params, space)
+    if subjects not in (1, len(params)) or not len(params):
+        raise ShapegymError(f"`params` has {len(params)} rows, but `subjects` is {subjects}.")
+    names = params["subject"] if "subject" in params else np.arange(len(params))
+    return pd.Index(names), {name: params[name] for name in params if name != "subject"}
+
+
+def draw_parameters(space: Space, given: Mapping[str, Any], n_subjects: int, seed: int) -> Array:
+    """Subjects × parameters. A draw depends only on the seed, the subject and the name."""
+    subjects = np.arange(n_subjects)
+    shares = [uniforms(spawn(seed, f"parameter {name}", subjects)) for name in space.names]
+    return space.draw_rest(space.given(given, n_subjects), np.reshape(shares, (-1, n_subjects)).T)
+
+
+def _play_in_python(loop: GymLoop, values: Array, keys: Keys) -> tuple[dict[str, Array], Array]:
+    def play(subject: int) -> dict[str, Array]:
+        rows = loop.play(values[subject], keys, subject)
+        return {n: np.array([row[n] for row in rows], dtype) for n, dtype in loop.columns.items()}
+
+    played = list(parallel_map(play, range(len(values)), 1, "Playing"))
+    columns = {name: np.concatenate([each[name] for each in played]) for name in loop.columns}
+    return columns, np.array([len(each["trial"]) for each in played])
+
+
+def _play_compiled(
+    space: Space, task: Task, values: Array, keys: Keys, workers: int | None
+) -> tuple[dict[str, Array], Array]:
+    model = Simulator(space, task)
+    columns = model.allocate(len(values))
+    size = max(1, PART_ROWS // model.most_rows)
+
+    def play(first: int) -> Array:
+        part = slice(first, first + size)
+        return Simulator(space, task)(values[part], Keys(*(k[part] for k in keys)), columns, first)
+
+    lengths = np.concatenate([*parallel_map(play, range(0, len(values), size), workers, "Playing")])
+    if (lengths < model.most_rows).any():
+        filled = (np.arange(model.most_rows) < lengths[:, None]).ravel()
+        columns = {name: column[filled] for name, column in columns.items()}
+    return columns, lengths

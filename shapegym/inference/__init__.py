@@ -1,0 +1,1 @@
+"""Fitting and comparison, one method a file."""

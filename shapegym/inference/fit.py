@@ -1,0 +1,135 @@
+"""Fit agents to trials, by any method."""
+
+import importlib
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError, notify, unknown
+from shapegym.core.model import AgentLike, Model, as_models
+from shapegym.core.streams import settle_seed
+from shapegym.data.check import check
+from shapegym.data.provenance import describe_model, describe_prior, describe_task, plain
+from shapegym.engine.instance import build_agent
+from shapegym.inference.fits import FIRST_COLUMNS, Fits
+from shapegym.inference.method import Estimates, Method, Problem
+from shapegym.tasks.resolve import TaskLike, as_task
+
+# Each method is the `Method` of its name, in capitals, in one of this folder's files.
+METHODS = {
+    "mle": "maximum",
+    "map": "maximum",
+    "laplace": "laplace",
+    "bayes": "bayes",
+    "mcmc": "mcmc",
+    "vi": "vi",
+    "hbi": "hbi",
+    "abc": "abc",
+}
+MAX_PARAMETERS = 40
+
+
+def find_method(name: str) -> Method:
+    if name not in METHODS:
+        raise unknown("method", name, METHODS)
+    return getattr(importlib.import_module(f"shapegym.inference.{METHODS[name]}"), name.upper())
+
+
+def fit(
+    trials: pd.DataFrame,
+    task: TaskLike,
+    agents: AgentLike | Iterable[AgentLike],
+    *,
+    method: str = "mle",
+    seed: int | None = 0,
+    workers: int | None = None,
+    **options: Any,
+) -> Fits:
+    """Fit each agent to each subject.
+
+    Args:
+        method: "mle" or "map".
+        seed: one seed gives one result, on any number of workers.
+        workers: how many cores to use; all by default.
+        **options: the method's own.
+    """
+    chosen, models = find_method(method), as_models(agents)
+    accepted = list(inspect.signature(chosen.estimate).parameters)[1:]
+    for name in options:
+        if name not in accepted:
+            raise unknown(f"option of the method {method}", name, accepted)
+    study = check(trials, as_task(task))
+    problem = Problem(study, [study.space(model) for model in models], settle_seed(seed), workers)
+    for space in problem.spaces:
+        _check_model(space.model, space.names, len(space), chosen, method)
+        build_agent(space, study.task)  # so that an unsuited agent is refused before any work
+    estimates = chosen.estimate(problem, **options)
+    about = {
+        "task": describe_task(study.task),
+        "agents": [
+            describe_model(space.model) | {"parameters": {c.name: _describe(c) for c in space.free}}
+            for space in problem.spaces
+        ],
+        "method": method,
+        "options": plain(options),
+        "evidence": chosen.evidence,
+        "seed": problem.seed,
+        "data": study.fingerprint(),
+        "notes": study.about["notes"],
+        "details": estimates.details,
+    }
+    table = _table(problem, estimates, method)
+    return Fits(
+        table, estimates.group, about, estimates.draws, study.marked_table(), study.task, models
+    )
+
+
+def _describe(coordinate: Any) -> dict[str, Any]:
+    return {"bounds": [coordinate.low, coordinate.high], "prior": describe_prior(coordinate.prior)}
+
+
+def _check_model(model: Model, names: list[str], n_free: int, method: Method, name: str) -> None:
+    if model.priors and not method.uses_priors:
+        raise ShapegymError(
+            f"{model.label} was given priors, which the method {name} cannot honour. "
+            'Use method="map", or make the agent without them.'
+        )
+    if n_free > MAX_PARAMETERS:
+        raise ShapegymError(
+            f"{model.label} has {n_free} free parameters here, past the limit of {MAX_PARAMETERS}."
+        )
+    for taken in set(names) & set(FIRST_COLUMNS):
+        raise ShapegymError(f"{model.label}'s parameter `{taken}` has the name of a result.")
+
+
+def _table(problem: Problem, estimates: Estimates, method: str) -> pd.DataFrame:
+    """A row for each subject and agent, subject by subject."""
+    subjects, models = problem.study.subjects, estimates.subjects
+    parameters = [name for space in problem.spaces for name in space.names]
+    names = dict.fromkeys([*FIRST_COLUMNS[3:], *parameters, *(n for each in models for n in each)])
+    empty = np.full(len(subjects), np.nan)
+    wide = {name: np.stack([each.get(name, empty) for each in models], axis=1) for name in names}
+    if "probability" not in models[0]:
+        evidence = wide["log_evidence"]
+        with np.errstate(invalid="ignore"):
+            odds = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+        wide["probability"] = odds / odds.sum(axis=1, keepdims=True)
+    table = pd.DataFrame(
+        {
+            "subject": subjects.repeat(len(models)),
+            "agent": [space.model.label for space in problem.spaces] * len(subjects),
+            "method": method,
+            **{name: values.ravel() for name, values in wide.items()},
+        }
+    )
+    silent = table["n_trials"] == 0
+    if silent.any():
+        listed = ", ".join(map(str, table["subject"][silent].unique()[:10]))
+        notify(f"Subjects who answered no trial have empty fits: {listed}.")
+        estimated = [n for n in table.columns[5:] if table[n].dtype == float]
+        table.loc[silent, estimated] = np.nan
+        table.loc[silent, "converged"] = False
+    return table

@@ -1,0 +1,74 @@
+"""Random-effects model selection (Stephan et al. 2009; Rigoux et al. 2014)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from shapegym.core.errors import notify
+from shapegym.core.maths import Array
+
+TOLERANCE = 1e-10  # on the counts: the free energy hardly moves while they still do
+MAX_UPDATES = 200_000
+
+
+class Population(NamedTuple):
+    """The posterior over model frequencies, and over each subject's model."""
+
+    counts: Array
+    attributions: Array
+    free_energy: float
+
+
+def expected_log_frequencies(counts: Array) -> Array:
+    return special.digamma(counts) - special.digamma(counts.sum())
+
+
+def dirichlet_divergence(counts: Array, prior: Array) -> float:
+    def log_beta(each: Array) -> float:
+        return special.gammaln(each).sum() - special.gammaln(each.sum())
+
+    return log_beta(prior) - log_beta(counts) + (counts - prior) @ expected_log_frequencies(counts)
+
+
+def infer_population(log_evidence: Array, prior: Array) -> Population:
+    """Run the variational updates, from the prior to their fixed point."""
+    tops = log_evidence.max(axis=1, keepdims=True)
+    relative = log_evidence - tops
+    # The first update is made in logs, since a tiny prior count can underflow a weight.
+    counts = prior + special.softmax(relative + expected_log_frequencies(prior), 1).sum(axis=0)
+    odds = np.exp(relative)
+    for _ in range(MAX_UPDATES):
+        weights = np.exp(special.digamma(counts))
+        updated = prior + weights * ((1 / (odds @ weights)) @ odds)
+        change, counts = np.abs(updated - counts).max(), updated
+        if change < TOLERANCE:
+            break
+    else:
+        notify(f"The models are so alike that their counts still move by {change:.0e} an update.")
+    scores = relative + expected_log_frequencies(counts)
+    bound = special.logsumexp(scores, axis=1).sum() - dirichlet_divergence(counts, prior)
+    return Population(counts, special.softmax(scores, axis=1), float(bound + tops.sum()))
+
+
+def null_evidence(log_evidence: Array, frequencies: Array) -> float:
+    """The exact log evidence that the models have these frequencies."""
+    return float(special.logsumexp(log_evidence + np.log(frequencies), axis=1).sum())
+
+
+def exceedance(counts: Array) -> Array:
+    """Each model's probability of being the most frequent, as an integral over ln x."""
+    ends = special.gammaincinv(counts.max(), 1e-16), special.gammainccinv(counts.max(), 1e-16)
+    low, high = np.log(np.maximum(ends, 1e-300))
+    nodes, weights = special.roots_legendre(400)
+    log_x = low + (nodes[:, None] + 1) * (high - low) / 2
+    x = np.exp(log_x)
+    log_below = np.log(np.maximum(special.gammainc(counts, x), 1e-300))
+    log_density = counts * log_x - x - special.gammaln(counts)
+    shares = weights @ np.exp(log_density + log_below.sum(axis=1, keepdims=True) - log_below)
+    return shares / shares.sum()
+
+
+def protect(xp: Array, bor: float) -> Array:
+    """Exceedance probabilities that allow for all models being equally frequent."""
+    return (1 - bor) * xp + bor / len(xp)

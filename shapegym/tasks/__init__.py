@@ -1,0 +1,19 @@
+"""The built-in tasks. They arrive through the same hook as a plugin's."""
+
+from shapegym.core.plugins import hookimpl
+from shapegym.core.task import Task
+from shapegym.tasks import mazes, wurm
+from shapegym.tasks.bandit import Bandit
+from shapegym.tasks.reversal import ReversalBandit
+from shapegym.tasks.shapetask import Shapetask
+
+
+@hookimpl
+def shapegym_tasks() -> dict[str, type[Task]]:
+    return {
+        "Bandit": Bandit,
+        "ReversalBandit": ReversalBandit,
+        "Shapetask": Shapetask,
+        **mazes.TASKS,
+        **wurm.TASKS,
+    }

@@ -1,0 +1,34 @@
+"""The scores that bandit tasks share."""
+
+import numpy as np
+
+from shapegym.core.maths import Array
+from shapegym.core.recorded import Recorded
+
+
+def bandit_scores(recorded: Recorded, is_correct: Array | None) -> dict[str, Array]:
+    """Mean reward, the share of correct choices where that is known, and stay and shift rates."""
+    action = recorded["action"]
+    scores = {"reward": recorded.mean(recorded["reward"])}
+    if is_correct is not None:
+        scores["correct"] = recorded.mean(is_correct, ~np.isnan(action))
+        scores["n_correct"] = recorded.total(is_correct, ~np.isnan(action)).astype(np.int64)
+    won = recorded.previous(recorded["reward"]) > recorded.task.neutral
+    return scores | stay_scores(recorded, won)
+
+
+def stay_scores(recorded: Recorded, won: Array, among: Array | bool = True) -> dict[str, Array]:
+    """Win-stay and lose-shift, given whether the trial before was `won`.
+
+    A joint score is a share of all trials that follow an answered one. A conditional score is a
+    share of those that follow a win, or a loss.
+    """
+    action, before = recorded["action"], recorded.previous(recorded["action"])
+    paired = among & ~np.isnan(action + before)
+    win_stay, lose_shift = won & (action == before), ~won & (action != before)
+    return {
+        "winstay_joint": recorded.mean(win_stay, paired),
+        "loseshift_joint": recorded.mean(lose_shift, paired),
+        "winstay_conditional": recorded.mean(win_stay, paired & won),
+        "loseshift_conditional": recorded.mean(lose_shift, paired & ~won),
+    }

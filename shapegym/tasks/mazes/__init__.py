@@ -1,0 +1,5 @@
+"""Mazes."""
+
+from shapegym.core.task import Task
+
+TASKS: dict[str, type[Task]] = {}

@@ -1,0 +1,78 @@
+"""From what a user passes as `task` to the task itself."""
+
+import copy
+import inspect
+from typing import Any, NamedTuple, TypeAlias
+
+import gymnasium as gym
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.plugins import look_up, registered
+from shapegym.core.task import Task
+from shapegym.tasks.foreign import ForeignTask
+
+TaskLike: TypeAlias = str | Task | type[Task] | gym.Env[Any, Any]
+
+
+class Resolved(NamedTuple):
+    task: Task
+    env: gym.Env[Any, Any] | None  # where it must be stepped itself: foreign, or wrapped
+
+
+def make_task(task: str | type[Task], /, **arguments: Any) -> Task:
+    """A task by its short name or its class, with its arguments."""
+    cls = look_up("task", task) if isinstance(task, str) else task
+    accepted = inspect.signature(cls.__init__).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in accepted.values()):
+        for name in arguments:
+            if name not in accepted:
+                raise unknown(f"argument of {cls.__name__}", name, list(accepted)[1:])
+    return cls(**arguments)
+
+
+def as_task(task: TaskLike) -> Task:
+    return resolve(task).task
+
+
+def resolve(task: TaskLike) -> Resolved:
+    if isinstance(task, Task):
+        return Resolved(task, None)
+    if isinstance(task, type) and issubclass(task, Task):
+        return Resolved(make_task(task), None)
+    if isinstance(task, str):
+        if task in registered("task") or not ("-v" in task or "/" in task):
+            return Resolved(make_task(task), None)
+        try:
+            return _from_env(gym.make(task))
+        except (gym.error.Error, ImportError) as error:
+            raise ShapegymError(f"Gymnasium cannot make {task!r}: {error}") from error
+    if isinstance(task, gym.Env):
+        return _from_env(task)
+    raise ShapegymError(f"A task is a short name, a Gymnasium id or an environment, not {task!r}.")
+
+
+def _from_env(env: gym.Env[Any, Any]) -> Resolved:
+    layers = [env]
+    while isinstance(layers[-1], gym.Wrapper):
+        layers.append(layers[-1].env)
+    *wrappers, inner = layers
+    task = getattr(inner, "task", None)
+    if not isinstance(task, Task):
+        return Resolved(ForeignTask(env), env)
+    wrappers = [each for each in wrappers if type(each) not in (OrderEnforcing, PassiveEnvChecker)]
+    if not wrappers:
+        return Resolved(task, None)
+    same_spaces = (env.observation_space, env.action_space) == (
+        inner.observation_space,
+        inner.action_space,
+    )
+    translates = any(isinstance(w, gym.ObservationWrapper | gym.ActionWrapper) for w in wrappers)
+    if translates or not same_spaces:
+        foreign = ForeignTask(env)
+        foreign.neutral, foreign.default_episodes = task.neutral, 100 if task.episodic else 1
+        return Resolved(foreign, env)
+    # A wrapper may change the rewards, so recorded ones are taken as they are.
+    task = copy.copy(task)
+    task.wrapped = True
+    return Resolved(task, env)

@@ -1,0 +1,5 @@
+"""The tasks of Wurm (2020), and the two-step task that one of them derives from."""
+
+from shapegym.core.task import Task
+
+TASKS: dict[str, type[Task]] = {}

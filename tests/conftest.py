@@ -1,0 +1,46 @@
+import os
+import warnings
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import shapegym as sg
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def golden():
+    """Simulated subjects, with the original programs' outputs."""
+    return Path(__file__).parent / "golden"
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Other people's data, which is not ours to ship."""
+    if not os.environ.get("SHAPEGYM_REFERENCE"):
+        pytest.skip("needs other people's data: set SHAPEGYM_REFERENCE to its folder")
+    return Path(os.environ["SHAPEGYM_REFERENCE"]).resolve()
+
+
+@pytest.fixture
+def plain_python(monkeypatch):
+    """Run kernels uncompiled, which on a few trials is quicker than compiling them."""
+    import numba  # noqa: F401  (imported first, so that only shapegym reads the switch)
+
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+
+
+@pytest.fixture(autouse=True)
+def everything_compiles():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*(cannot be compiled|is broken)", sg.Notice)
+        yield
