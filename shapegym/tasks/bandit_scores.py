@@ -4,6 +4,7 @@ import numpy as np
 
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
+from shapegym.core.rewards import Points
 
 
 def bandit_scores(recorded: Recorded, is_correct: Array | None) -> dict[str, Array]:
@@ -13,8 +14,22 @@ def bandit_scores(recorded: Recorded, is_correct: Array | None) -> dict[str, Arr
     if is_correct is not None:
         scores["correct"] = recorded.mean(is_correct, ~np.isnan(action))
         scores["n_correct"] = recorded.total(is_correct, ~np.isnan(action)).astype(np.int64)
-    won = recorded.previous(recorded["reward"]) > recorded.task.neutral
-    return scores | stay_scores(recorded, won)
+    return scores | stay_scores(recorded, recorded.previous(_wins(recorded)) == 1)
+
+
+def _wins(recorded: Recorded) -> Array:
+    """Where payoffs are graded, a win is one above the middle of their range."""
+    pays = recorded.task.pays
+    if isinstance(pays, Points):
+        return recorded["points"] > (pays.low + pays.high) / 2
+    return recorded["reward"] > recorded.task.neutral
+
+
+def require_rewards(recorded: Recorded) -> None:
+    recorded.refuse(
+        ~np.isnan(recorded["action"]) & np.isnan(recorded["reward"]),
+        "there is a choice, so it needs a reward. Fill it in, or mark the trial as missed.",
+    )
 
 
 def stay_scores(recorded: Recorded, won: Array, among: Array | bool = True) -> dict[str, Array]:
