@@ -10,7 +10,7 @@ from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.kernel import Kernel, Many
-from shapegym.engine.softmax import BATCH, log_probability
+from shapegym.engine.softmax import log_probability, workspace
 from shapegym.engine.trial import (
     NO_ACTION,
     NO_STEP,
@@ -72,9 +72,9 @@ def score_choices(
                     conclude(agent, step)
                 count += 1
             previous = step
-            if count == BATCH or index == end - 1:
+            if count == leads.shape[2] or index == end - 1:
                 for lane in range(lanes):
-                    out[done + lane] += log_probability(leads, lane, rivals, count)
+                    out[done + lane] += log_probability(leads[lane], rivals, count)
                 count = 0
         done += lanes
 
@@ -89,7 +89,7 @@ class Likelihood:
         size = sum(getattr(value, "nbytes", 8) for value in vars(self.agent).values())
         lanes = max(1, min(LANES, LANE_BYTES // size))
         self.kernel = Kernel(score_choices, Many(self.agent, lanes + 1))
-        self._leads = np.zeros((lanes, self.agent.n_actions - 1, BATCH))
+        self._leads = np.stack([workspace(self.agent.n_actions)] * lanes)
 
     def __call__(self, subjects: Array, points: Array) -> Array:
         """The log-likelihood of subject `subjects[i]` at each of `points[i, ...]`."""

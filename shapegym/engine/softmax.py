@@ -6,9 +6,13 @@ import numpy as np
 
 from shapegym.core.maths import Array, compiled_as
 
-BATCH = 64  # choices whose normalisers are multiplied before one log is taken
 SERIES = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+
+
+def workspace(n_actions: int) -> Array:
+    """Room for the leads of as many choices as can share one log without their product overflowing."""
+    return np.zeros((n_actions + 1, min(320, int(125 / math.log2(max(n_actions, 2))) * 8)))
 
 
 def _exp_compiled(x: float) -> float:
@@ -16,9 +20,11 @@ def _exp_compiled(x: float) -> float:
     x = -700.0 if x < -700.0 else x
     k = np.floor(x * (1 / math.log(2)) + 0.5)
     r = x - k * LN2_HIGH - k * LN2_LOW
-    total = SERIES[0]
-    for power in range(1, len(SERIES)):
-        total = total * r + SERIES[power]
+    # The even and the odd terms are summed side by side, which halves the wait for the result.
+    square, odd, even = r * r, SERIES[0], SERIES[1]
+    for term in range(2, len(SERIES), 2):
+        odd, even = odd * square + SERIES[term], even * square + SERIES[term + 1]
+    total = odd * r + even
     # Adding 2⁵² leaves k + 1023 in the low bits, and the shift makes that a float's exponent.
     return total * np.int64(np.float64(k + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
 
@@ -29,23 +35,29 @@ def exp_of_negative(x: float) -> float:
 
 
 @compiled_as(boundscheck=False, fastmath={"reassoc", "contract", "nsz"})
-def log_probability(leads: Array, lane: int, rivals: int, count: int) -> float:
-    """The sum over `count` choices, where `leads[lane, rival, choice]` is by how much each other
-    action was preferred to the one taken."""
+def log_probability(leads: Array, rivals: int, count: int) -> float:
+    """The sum over `count` choices, where `leads[rival, choice]` is by how much each other action
+    was preferred to the one taken. Two more rows of `leads` are room to work in."""
     shifts, product = 0.0, 1.0
+    if rivals == 1:
+        for choice in range(count):
+            lead = leads[0, choice]
+            shifts += lead if lead > 0 else 0.0
+            product *= 1 + exp_of_negative(-abs(lead))
+        return -shifts - math.log(product)
+    tops, totals = leads[rivals], leads[rivals + 1]
     for choice in range(count):
-        if rivals == 1:
-            lead = leads[lane, 0, choice]
-            top = lead if lead > 0 else 0.0
-            total = 1 + exp_of_negative(-abs(lead))
-        else:
-            top = 0.0
-            for rival in range(rivals):
-                lead = leads[lane, rival, choice]
-                top = lead if lead > top else top
-            total = exp_of_negative(-top)
-            for rival in range(rivals):
-                total += exp_of_negative(leads[lane, rival, choice] - top)
-        shifts += top
-        product *= total
+        tops[choice] = 0.0
+    for rival in range(rivals):
+        for choice in range(count):
+            lead = leads[rival, choice]
+            tops[choice] = lead if lead > tops[choice] else tops[choice]
+    for choice in range(count):
+        totals[choice] = exp_of_negative(-tops[choice])
+    for rival in range(rivals):
+        for choice in range(count):
+            totals[choice] += exp_of_negative(leads[rival, choice] - tops[choice])
+    for choice in range(count):
+        shifts += tops[choice]
+        product *= totals[choice]
     return -shifts - math.log(product)

@@ -34,8 +34,8 @@ def begin_block(agent: Any, blank: Any, values: Array, level: int, first: bool, 
     """`values` is levels × parameters. `key` seeds the agent's own random numbers."""
     if first or not agent.carry_over:
         overwrite(agent, blank)
-        for row in range(values.shape[0]):
-            for slot in range(values.shape[1]):
+        for row in range(agent._values.shape[0]):
+            for slot in range(agent._values.shape[1]):
                 agent._values[row, slot] = values[row, slot]
         agent._seed(key)
         agent._use(level)
