@@ -2,4 +2,6 @@
 
 from typing import Any
 
-AGENTS: dict[str, Any] = {}
+from shapegym_agents.successor import SuccessorTD
+
+AGENTS: dict[str, Any] = {"srtd": SuccessorTD}
