@@ -19,10 +19,13 @@ from .core.agent import Option as Option
 from .core.agent import Situation as Situation
 from .core.agent import Step as Step
 from .core.agent import Table as Table
+from .core.display import Display as Display
+from .core.display import Picture as Picture
 from .core.errors import Notice as Notice
 from .core.errors import ShapegymError as ShapegymError
 from .core.errors import Unsuited as Unsuited
 from .core.maths import best as best
+from .core.maths import blend as blend
 from .core.maths import dot as dot
 from .core.maths import log as log
 from .core.maths import sigmoid as sigmoid
@@ -49,9 +52,12 @@ from .core.task import Task as Task
 from .core.task import View as View
 from .data.read import read as read
 from .data.score import score as score
+from .data.sessions import participants as participants
+from .data.sessions import study_task as study_task
 from .envs.recorder import RecordTrials as RecordTrials
 from .envs.run import run as run
 from .envs.single import TaskEnv as TaskEnv
+from .experiment.server import serve as serve
 from .inference.compare import Comparison as Comparison
 from .inference.compare import compare as compare
 from .inference.evaluate import latents as latents

@@ -1,5 +1,6 @@
 """What an agent is: parameters, tables, a preference and a learning rule."""
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from shapegym.core.parameters import Declaration, Probability
@@ -71,13 +72,18 @@ class Agent(Stream):
     """
 
     view: ClassVar[str | tuple[str, ...]] = "stimulus"
-    """The task's view that gives `state`. Of several, the first that the task offers."""
+    """The task's view that gives `state`. Of several, the first that the task offers:
+    from `setup` on, `self.view` is the name of that one."""
 
     on_policy: ClassVar[bool] = False
     """Whether `learn` waits for the next choice, and is given it as `step.next_action`."""
 
     smooth: ClassVar[bool] = True
     """False where the likelihood has steps, so that fitting does without derivatives."""
+
+    by_place: bool = False
+    """Whether an action is worth what the place that it leads to is. If so, `policy` ignores
+    moves that stay put."""
 
     choice = Option("softmax", "epsilon-greedy")
     carry_over = Option(False, True)
@@ -119,6 +125,10 @@ class Agent(Stream):
 
     def miss(self, state: int) -> None:
         """Meet a trial with no response."""
+
+    def state_value(self, state: int) -> float:
+        """What a state is worth, for `policy`. NaN stands for the value of its best action."""
+        return math.nan
 
     def rest(self) -> None:
         """Do any offline work, such as replay, before the policy is read."""

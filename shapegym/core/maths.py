@@ -33,6 +33,17 @@ def dot(left: Array, right: Array) -> float:
     return float(left @ right)
 
 
+def _blend_loop(row: Array, keep: float, other: Array, weight: float) -> None:
+    for index in range(len(row)):
+        row[index] = keep * row[index] + weight * other[index]
+
+
+@compiled_as(_blend_loop)
+def blend(row: Array, keep: float, other: Array, weight: float) -> None:
+    """Make a row `keep` times itself plus `weight` times another, in place."""
+    row[:] = keep * row + weight * other
+
+
 def best(values: Array) -> float:
     """The largest value in a row."""
     largest = values[0]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from shapegym.core.agent import Agent, Option
-from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.errors import ShapegymError, Unsuited, unknown
 from shapegym.core.parameters import InverseTemperature, Parameter, Simplex, declared
 from shapegym.core.plugins import look_up
 from shapegym.core.priors import Prior
@@ -42,11 +42,20 @@ class Model:
             if all(options.get(option) == value for option, value in parameter.when.items())
         }
 
+    def view_name(self, task: Task) -> str:
+        """The first of the wanted views that the task offers."""
+        wanted, offered = self.view or self.agent.view, task.views()
+        names = (wanted,) if isinstance(wanted, str) else wanted
+        for name in names:
+            if name in offered:
+                return name
+        raise Unsuited(
+            f"{self.label} cannot play {task.name}: it needs the view "
+            f"{' or '.join(map(repr, names))}, and the task offers {', '.join(map(repr, offered))}."
+        )
+
     def view_in(self, task: Task) -> View:
-        try:
-            return task.find_view(self.view or self.agent.view)
-        except ShapegymError as error:
-            raise ShapegymError(f"{self.label} {error}.") from None
+        return task.views()[self.view_name(task)]
 
 
 AgentLike: TypeAlias = str | type[Agent] | Model
@@ -136,7 +145,7 @@ def _check_options(model: Model) -> None:
         model.agent, InverseTemperature
     ):
         raise ShapegymError(
-            f"ε-greedy choice takes the place of an inverse temperature, and {model.label} has none."
+            f"ε-greedy choice replaces an inverse temperature, and {model.label} has none."
         )
 
 

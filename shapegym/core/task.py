@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError
+from shapegym.core.display import Display
 from shapegym.core.maths import Array
 from shapegym.core.parameters import Declaration, declared
 from shapegym.core.rewards import Points, WinOrLose
@@ -161,6 +161,10 @@ class Task(Stream):
         actions = [Tile(str(action), "sky", "circle") for action in range(self.n_actions)]
         return Scene([seen, actions] if self.n_stimuli > 1 else [actions], f"trial {self.trial}")
 
+    def display(self) -> Display | None:
+        """What a person sees in the browser. A task with no display cannot be served."""
+        return None
+
     # The order of events, which every adapter follows.
 
     def _begin(self) -> None:
@@ -207,17 +211,6 @@ class Task(Stream):
 
     def has_stimulus_column(self) -> bool:
         return self.episodic or (self.n_stimuli > 1 and self.decisions == 1)
-
-    def find_view(self, wanted: str | tuple[str, ...]) -> View:
-        """The first of the wanted views that this task offers."""
-        names, views = (wanted,) if isinstance(wanted, str) else wanted, self.views()
-        for name in names:
-            if name in views:
-                return views[name]
-        raise ShapegymError(
-            f"needs the view {' or '.join(map(repr, names))}, "
-            f"and {self.name} offers only {', '.join(map(repr, views))}"
-        )
 
 
 class EpisodicTask(Task):

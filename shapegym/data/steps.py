@@ -8,11 +8,12 @@ from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.task import Task, View
 
-WHOLE = ("state", "stimulus", "available", "decision", "level", "action", "next_state", "block")
-STEP = np.dtype(
+STEP = np.dtype(  # 64 bytes: one line of the CPU's cache
     [
-        *((name, np.int64) for name in WHOLE),
+        ("available", np.int64),
         *((name, np.float64) for name in ("reward", "outcome_0", "outcome_1")),
+        *((n, np.int32) for n in ("state", "stimulus", "level", "action", "next_state", "block")),
+        ("decision", np.int8),
         *((name, np.bool_) for name in ("first", "terminal", "truncated", "teaches")),
     ],
     align=True,

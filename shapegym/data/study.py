@@ -16,6 +16,7 @@ from shapegym.core.space import Space
 from shapegym.core.task import Task
 from shapegym.data.schema import MARK, schema
 from shapegym.data.steps import Steps, encode
+from shapegym.data.variants import played_task
 
 PART_ROWS = 100_000
 
@@ -39,12 +40,20 @@ class Study:
         table.attrs = {MARK: self.about}
         return table
 
+    @property
+    def _has_variants(self) -> bool:
+        """Whether subjects met different schedules, as they may in a browser study."""
+        return "variants" in self.about and "variant" in self.table
+
     def parts(self, most_subjects: int = PART_ROWS) -> list[range]:
         """Ranges of subjects. They depend on the data alone, never on the number of workers."""
+        variants = self.table["variant"].iloc[self.bounds[:-1]] if self._has_variants else None
+        changes = [] if variants is None else run_starts(variants).tolist()
         parts, first = [], 0
         while first < len(self):
             within = np.searchsorted(self.bounds, self.bounds[first] + PART_ROWS, "right") - 1
-            parts.append(range(first, max(first + 1, min(int(within), first + most_subjects))))
+            end = min(int(within), first + most_subjects, *(at for at in changes if at > first))
+            parts.append(range(first, max(first + 1, end)))
             first = parts[-1].stop
         return parts
 
@@ -58,8 +67,11 @@ class Study:
         }
         subject = np.repeat(np.arange(len(part)), np.diff(self.bounds[part.start : part.stop + 1]))
         begins = np.append(True, (np.diff(subject) != 0) | (np.diff(columns["block"]) != 0))
+        task = self.task
+        if self._has_variants:
+            task = played_task(task, self.about, self.table["variant"].iloc[first])
         recorded = Recorded(
-            self.task,
+            task,
             columns,
             self.subjects[part.start : part.stop],
             subject,
@@ -67,7 +79,7 @@ class Study:
             np.arange(first, end),
         )
         recorded = _fill_gaps(recorded)
-        self.task.complete(recorded)
+        task.complete(recorded)
         return recorded
 
     def levels(self, by: Mapping[str, str]) -> Levels:

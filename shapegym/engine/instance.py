@@ -27,6 +27,7 @@ def build_agent(space: Space, task: Task) -> Any:
     constants = {
         **model.all_options(),
         **{name: float(parameter.otherwise) for name, parameter in absent.items()},
+        "view": model.view_name(task),
         "n_states": model.view_in(task).size,
         "n_actions": task.n_actions,
         "n_stimuli": task.n_stimuli,

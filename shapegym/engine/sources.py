@@ -164,7 +164,7 @@ def _in_library(value: Any) -> bool:
 
 
 def _without_super(method: FunctionType, owner: type) -> FunctionType:
-    """The method with `super().name(...)`, which numba lacks, as a call of the parent's function."""
+    """The method with each `super().name(...)`, which numba lacks, as a plain call."""
     closure = _closure(method)
     try:
         tree = ast.parse(textwrap.dedent(inspect.getsource(method)))

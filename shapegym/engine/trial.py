@@ -7,6 +7,8 @@ import copy
 import math
 from typing import Any
 
+import numpy as np
+
 from shapegym.core.agent import Situation, Step
 from shapegym.core.maths import Array, best, compiled_as
 
@@ -14,6 +16,7 @@ NO_ACTION = -1
 TIE = 1e-12  # preferences this close, in proportion, differ only by rounding
 NO_STEP = Step(0, 0, -1, 0, 0, NO_ACTION, 0.0, (0.0, 0.0), 0, NO_ACTION, True, False, False)
 
+wide: Any = np.int64
 trusted = compiled_as(boundscheck=False)
 
 
@@ -175,15 +178,15 @@ def step_at(steps: Array, index: int) -> Step:
     """One row of an array of recorded steps."""
     row = steps[index]
     return Step(
-        row["state"],
-        row["stimulus"],
+        wide(row["state"]),
+        wide(row["stimulus"]),
         row["available"],
-        row["decision"],
-        row["level"],
-        row["action"],
+        wide(row["decision"]),
+        wide(row["level"]),
+        wide(row["action"]),
         row["reward"],
         (row["outcome_0"], row["outcome_1"]),
-        row["next_state"],
+        wide(row["next_state"]),
         NO_ACTION,
         row["terminal"],
         row["truncated"],
