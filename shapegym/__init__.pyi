@@ -2,14 +2,18 @@
 
 from .analysis.conformance import check_agent as check_agent
 from .analysis.conformance import check_task as check_task
+from .analysis.epochs import EpochRegression as EpochRegression
 from .analysis.epochs import regress_epochs as regress_epochs
+from .analysis.lagged import history_regression as history_regression
 from .analysis.lagged import lagged_regression as lagged_regression
+from .analysis.outcomes import by_outcome as by_outcome
 from .analysis.policy import Policy as Policy
 from .analysis.policy import policy as policy
 from .analysis.predictive import Prediction as Prediction
 from .analysis.predictive import predict as predict
 from .analysis.recovery import Recovery as Recovery
 from .analysis.recovery import recover as recover
+from .analysis.stay import Stays as Stays
 from .analysis.stay import implicit_credit as implicit_credit
 from .analysis.stay import stay_probabilities as stay_probabilities
 from .analysis.sweep import sweep as sweep
@@ -40,6 +44,10 @@ from .core.parameters import Simplex as Simplex
 from .core.plugins import hookimpl as hookimpl
 from .core.plugins import list_agents as list_agents
 from .core.plugins import list_tasks as list_tasks
+from .core.priors import Beta as Beta
+from .core.priors import Gamma as Gamma
+from .core.priors import Normal as Normal
+from .core.priors import Uniform as Uniform
 from .core.recorded import Recorded as Recorded
 from .core.rewards import Points as Points
 from .core.rewards import WinOrLose as WinOrLose
@@ -54,6 +62,7 @@ from .data.read import read as read
 from .data.score import score as score
 from .data.sessions import participants as participants
 from .data.sessions import study_task as study_task
+from .envs.outcomes import ObserveOutcomes as ObserveOutcomes
 from .envs.recorder import RecordTrials as RecordTrials
 from .envs.run import run as run
 from .envs.single import TaskEnv as TaskEnv

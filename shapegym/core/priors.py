@@ -35,14 +35,37 @@ class Uniform:
 
 
 @dataclass(frozen=True)
+class Beta:
+    a: float
+    b: float
+
+    def logpdf(self, x: Array) -> Array:
+        constant = math.lgamma(self.a) + math.lgamma(self.b) - math.lgamma(self.a + self.b)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            density = np.log(x ** (self.a - 1) * (1 - x) ** (self.b - 1)) - constant
+        return np.where((x >= 0) & (x <= 1), density, -np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        from scipy.special import betainc
+
+        return betainc(self.a, self.b, np.clip(x, 0, 1))
+
+    def ppf(self, q: Array) -> Array:
+        from scipy.special import betaincinv
+
+        return betaincinv(self.a, self.b, q)
+
+
+@dataclass(frozen=True)
 class Gamma:
     shape: float
     scale: float
 
     def logpdf(self, x: Array) -> Array:
         constant = math.lgamma(self.shape) + self.shape * math.log(self.scale)
-        with np.errstate(divide="ignore"):
-            return (self.shape - 1) * np.log(x) - x / self.scale - constant
+        with np.errstate(divide="ignore", invalid="ignore"):
+            density = np.log(x ** (self.shape - 1)) - x / self.scale - constant
+        return np.where(x >= 0, density, -np.inf)
 
     def cdf(self, x: Array) -> Array:
         from scipy.special import gammainc

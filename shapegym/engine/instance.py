@@ -1,6 +1,7 @@
 """Build the working agent for one model on one task."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -90,7 +91,11 @@ def _add_state(agent: Any, space: Space) -> None:
 
 def generate(arguments: str, lines: list[str]) -> Callable[..., Any]:
     """A method from its lines. Naming each attribute outright is what lets numba compile it."""
-    source = "\n    ".join([f"def generated(self, {arguments}):", *lines, "return"])
+    return _define("\n    ".join([f"def generated(self, {arguments}):", *lines, "return"]))
+
+
+@functools.lru_cache(maxsize=256)
+def _define(source: str) -> Callable[..., Any]:
     exec(source, namespace := {"__name__": __name__})  # type: ignore[var-annotated]
     return compiled_as(boundscheck=False)(namespace["generated"])
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from shapegym.core.errors import notify
-from shapegym.engine.packing import pack
+from shapegym.engine.packing import pack, repack
 from shapegym.engine.sources import Sources
 
 _lock = threading.RLock()
@@ -43,6 +43,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], *objects: Many) -> None:
         self.function, self.objects = cast(FunctionType, function), objects
         self._call: Callable[..., Any] | None = None
+        self._rows: list[Any] = []
         self.compiled = False
 
     def __call__(self, *arguments: Any) -> Any:
@@ -51,6 +52,15 @@ class Kernel:
             self.compiled = self._call is not None
             self._call = self._call or self._interpret()
         return self._call(*arguments)
+
+    def replace_task(self, task: Any) -> None:
+        """Work on another task from now on, in place of the first object."""
+        self.objects = (Many(task, self.objects[0].count), *self.objects[1:])
+        contents = repack(task, self._rows[0].layout) if self.compiled else None
+        if contents is None:
+            self._call = None
+        else:
+            self._rows[0].fill(contents)
 
     def _interpret(self) -> Callable[..., Any]:
         lists = [[copy.deepcopy(each) for _ in range(count)] for each, count in self.objects]
@@ -64,7 +74,7 @@ class Kernel:
             from shapegym.engine.objects import Copies
 
             sources = _engine_sources(self.function)
-            rows = [
+            self._rows = rows = [
                 Copies(*pack(each, sources.names, getattr(each, "_fixed_shapes", False)), count)
                 for each, count in self.objects
             ]

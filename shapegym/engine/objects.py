@@ -47,9 +47,13 @@ class Copies:
         _layouts.setdefault(layout.sources.fingerprint, layout)
         for name in layout.methods:
             _method_template(name)
-        self.memory = np.tile(contents, (count, 1))
-        self.address, self.count, self.size = self.memory.ctypes.data, count, len(contents)
+        self.layout, self.count = layout, count
+        self.fill(contents)
         self._numba_type_ = Row(Object(layout.title, layout.sources.fingerprint))
+
+    def fill(self, contents: Array) -> None:
+        self.memory = np.tile(contents, (self.count, 1))
+        self.address, self.size = self.memory.ctypes.data, len(contents)
 
 
 @register_model(Object)

@@ -58,6 +58,16 @@ def pack(instance: object, wanted: set[str], fixed_shapes: bool) -> tuple[Layout
     return layout, memory
 
 
+def repack(instance: object, layout: Layout) -> Array | None:
+    """Another instance's contents, if it has this layout. That spares reading its code again."""
+    if any(getattr(instance, name) != value for name, value in layout.constants.items()):
+        return None
+    trial = Layout(layout.title, layout.sources)
+    values = {name: np.asarray(getattr(instance, name)) for name in layout.fields}
+    memory = _arrange(values, trial, fixed_shapes=False)
+    return memory if trial.fields == layout.fields else None
+
+
 def _sort(name: str, instance: object, layout: Layout, values: dict[str, Any]) -> None:
     own = name in vars(instance)
     value = vars(instance)[name] if own else getattr(type(instance), name)

@@ -131,8 +131,20 @@ class Simulator:
         }
         stream = Stream()
         stream._seed(0)
-        player = _with_recorder(task, space, list(self.columns))
-        self.kernel = Kernel(play, Many(player), Many(agent, 2), Many(stream))
+        self._recorder = _with_recorder(task, space, list(self.columns))
+        self.kernel = Kernel(play, Many(self._player(task)), Many(agent, 2), Many(stream))
+
+    def use(self, task: Task) -> None:
+        """From now on, play a task that differs from the first only in its schedule and length."""
+        self.most_rows = task.trials * task.blocks
+        self.kernel.replace_task(self._player(task))
+
+    def _player(self, task: Task) -> Task:
+        player = copy.deepcopy(task)
+        player.__class__ = self._recorder
+        player._seed(0)
+        player._begin()  # which makes the attributes that the task first sets there
+        return player
 
     def allocate(self, n_subjects: int) -> dict[str, Array]:
         rows = n_subjects * self.most_rows
@@ -147,8 +159,8 @@ class Simulator:
         return lengths
 
 
-def _with_recorder(task: Task, space: Space, columns: list[str]) -> Task:
-    """A copy of the task that also gives its state and level, and writes its rows."""
+def _with_recorder(task: Task, space: Space, columns: list[str]) -> type[Task]:
+    """A subclass of the task's that also gives its state and level, and writes its rows."""
     given = {"stimulus": "stimulus", "reward": "reward", "true_hidden": "hidden"}
     written, ending = [], []
     for at, name in enumerate(columns):
@@ -169,8 +181,4 @@ def _with_recorder(task: Task, space: Space, columns: list[str]) -> Task:
         "_write": generate("out, row, stimulus, action, reward, hidden", written),
         "_write_ending": generate("out, row", ending),
     }
-    player = copy.deepcopy(task)
-    player.__class__ = type(type(task).__name__, (type(task),), methods)
-    player._seed(0)
-    player._begin()
-    return player
+    return type(type(task).__name__, (type(task),), methods)

@@ -11,7 +11,7 @@ LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
 def workspace(n_actions: int) -> Array:
-    """Room for the leads of as many choices as can share one log without their product overflowing."""
+    """Room for as many choices as can share one log without their product overflowing."""
     return np.zeros((n_actions + 1, min(320, int(125 / math.log2(max(n_actions, 2))) * 8)))
 
 

@@ -7,11 +7,12 @@ private copies under that hash.
 
 import ast
 import enum
+import functools
 import hashlib
 import inspect
 import sys
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -39,9 +40,7 @@ class Sources:
         if isinstance(value, np.ndarray):
             value = (value.dtype, value.shape, value.tobytes())
         elif isinstance(value, CodeType):
-            for constant in value.co_consts:
-                self.note(constant)
-            value = (value.co_code, value.co_names, value.co_varnames, value.co_freevars)
+            value = _digest(value)
         elif isinstance(value, tuple):
             for item in value:
                 self.note(item)
@@ -59,7 +58,7 @@ class Sources:
             body = _without_super(body, self.owner)
         references: dict[str, Any] = {}
         self._found[function] = body, references
-        names = list(dict.fromkeys(_names_in(body.__code__)))
+        names = _names_in(body.__code__)
         self.names.update(names)
         self.note((body.__code__, body.__defaults__))
         for option, setting in vars(function).get("jit_options", {}).items():
@@ -69,7 +68,7 @@ class Sources:
             if name in visible:
                 references[name] = self._follow(visible[name], names, ())
 
-    def _follow(self, value: Any, names: list[str], within: tuple[Any, ...]) -> Any:
+    def _follow(self, value: Any, names: tuple[str, ...], within: tuple[Any, ...]) -> Any:
         """Hash a referenced value. A user's module or class stands for the attributes in use."""
         value = getattr(value, "py_func", value)  # the user's own @njit
         if isinstance(value, FunctionType) and not _in_library(value):
@@ -140,11 +139,19 @@ def _inline(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     )
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+@functools.lru_cache(maxsize=4096)
+def _digest(code: CodeType) -> str:
+    sources = Sources()
+    sources.note((code.co_consts, code.co_code, code.co_names, code.co_varnames, code.co_freevars))
+    return sources.fingerprint
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    inner = [
+        name for each in code.co_consts if isinstance(each, CodeType) for name in _names_in(each)
+    ]
+    return tuple(dict.fromkeys([*code.co_names, *inner]))
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:
@@ -163,11 +170,16 @@ def _in_library(value: Any) -> bool:
     return (module or "").partition(".")[0] in LIBRARIES
 
 
+@functools.lru_cache(maxsize=256)
+def _source(code: CodeType) -> str:
+    return textwrap.dedent(inspect.getsource(code))
+
+
 def _without_super(method: FunctionType, owner: type) -> FunctionType:
     """The method with each `super().name(...)`, which numba lacks, as a plain call."""
     closure = _closure(method)
     try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(method)))
+        tree = ast.parse(_source(method.__code__))
     except (OSError, SyntaxError):
         return method
     definition = tree.body[0]

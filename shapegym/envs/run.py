@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 
@@ -59,20 +60,14 @@ def run(
             raise ShapegymError(f"{task.name} has no episodes. Give it `trials` or `blocks`.")
     names, given = _subjects_and_params(params, subjects, space)
     most_rows = len(names) * task.trials * task.blocks
-    if isinstance(task, ForeignTask):
-        episodes = episodes or task.default_episodes
-    elif most_rows > MAX_ROWS:
+    if not isinstance(task, ForeignTask) and most_rows > MAX_ROWS:
         raise ShapegymError(
             f"{len(names):,} subjects would play {most_rows:,} trials, past the limit of "
             f"{MAX_ROWS:,} for one table. Run fewer at a time."
         )
     values = draw_parameters(space, given, len(names), seed)
     keys = Keys.of(seed, np.arange(len(names)))
-    if env is not None or episodes is not None or most_rows <= SMALL_JOB:
-        env = env or TaskEnv(copy.deepcopy(task))
-        columns, lengths = _play_in_python(GymLoop(space, task, env, episodes), values, keys)
-    else:
-        columns, lengths = _play_compiled(space, task, values, keys, workers)
+    columns, lengths = play(space, task, env, values, keys, episodes=episodes, workers=workers)
 
     fields = schema(task)
     table = {"subject": names.repeat(lengths).array}
@@ -108,12 +103,31 @@ def draw_parameters(space: Space, given: Mapping[str, Any], n_subjects: int, see
     return space.draw_rest(space.given(given, n_subjects), np.reshape(shares, (-1, n_subjects)).T)
 
 
+def play(
+    space: Space,
+    task: Task,
+    env: gym.Env[Any, Any] | None,
+    values: Array,
+    keys: Keys,
+    *,
+    episodes: int | None = None,
+    workers: int | None = None,
+) -> tuple[dict[str, Array], Array]:
+    """All subjects' columns and each one's number of rows, by whichever way is quicker."""
+    if isinstance(task, ForeignTask):
+        episodes = episodes or task.default_episodes
+    if env is None and episodes is None and len(values) * task.trials * task.blocks > SMALL_JOB:
+        return _play_compiled(space, task, values, keys, workers)
+    env = env or TaskEnv(copy.deepcopy(task))
+    return _play_in_python(GymLoop(space, task, env, episodes), values, keys)
+
+
 def _play_in_python(loop: GymLoop, values: Array, keys: Keys) -> tuple[dict[str, Array], Array]:
-    def play(subject: int) -> dict[str, Array]:
+    def play_one(subject: int) -> dict[str, Array]:
         rows = loop.play(values[subject], keys, subject)
         return {n: np.array([row[n] for row in rows], dtype) for n, dtype in loop.columns.items()}
 
-    played = list(parallel_map(play, range(len(values)), 1, "Playing"))
+    played = list(parallel_map(play_one, range(len(values)), 1, "Playing"))
     columns = {name: np.concatenate([each[name] for each in played]) for name in loop.columns}
     return columns, np.array([len(each["trial"]) for each in played])
 
@@ -125,11 +139,13 @@ def _play_compiled(
     columns = model.allocate(len(values))
     size = max(1, PART_ROWS // model.most_rows)
 
-    def play(first: int) -> Array:
+    def play_part(first: int) -> Array:
         part = slice(first, first + size)
         return Simulator(space, task)(values[part], Keys(*(k[part] for k in keys)), columns, first)
 
-    lengths = np.concatenate([*parallel_map(play, range(0, len(values), size), workers, "Playing")])
+    lengths = np.concatenate(
+        [*parallel_map(play_part, range(0, len(values), size), workers, "Playing")]
+    )
     if (lengths < model.most_rows).any():
         filled = (np.arange(model.most_rows) < lengths[:, None]).ravel()
         columns = {name: column[filled] for name, column in columns.items()}

@@ -6,6 +6,7 @@ from shapegym.tasks import mazes, wurm
 from shapegym.tasks.bandit import Bandit
 from shapegym.tasks.reversal import ReversalBandit
 from shapegym.tasks.shapetask import Shapetask
+from shapegym.tasks.worthy import WorthyBandit
 
 
 @hookimpl
@@ -13,6 +14,7 @@ def shapegym_tasks() -> dict[str, type[Task]]:
     return {
         "Bandit": Bandit,
         "ReversalBandit": ReversalBandit,
+        "WorthyBandit": WorthyBandit,
         "Shapetask": Shapetask,
         **mazes.TASKS,
         **wurm.TASKS,
