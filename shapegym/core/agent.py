@@ -97,6 +97,10 @@ class Agent(Stream):
     n_hidden: int = 0
     """How many options the agent's hidden choice has, if it makes one."""
 
+    hidden_alike: ClassVar[bool] = False
+    """Whether those options all start alike. No data can then tell their numbers, so `latents`
+    numbers them in order of first use."""
+
     hidden: int
     """The hidden choice, made by the engine before `prefer` is asked."""
 

@@ -24,10 +24,15 @@ _dispatchers: dict[tuple[Any, ...], Any] = {}  # None where compiling failed
 
 
 class Many(NamedTuple):
-    """A kernel's argument that it receives as a list of `count` copies of `instance`."""
+    """A kernel's argument that it receives as a list: `count` copies of one instance, or copies of
+    a list of instances of one class."""
 
     instance: Any
     count: int = 1  # type: ignore[assignment]
+
+    @property
+    def distinct(self) -> list[Any]:
+        return self.instance if isinstance(self.instance, list) else [self.instance]
 
 
 def compiling_is_off() -> bool:
@@ -54,16 +59,13 @@ class Kernel:
         return self._call(*arguments)
 
     def replace_task(self, task: Any) -> None:
-        """Work on another task from now on, in place of the first object."""
+        """Work on another task, or list of tasks, from now on, in place of the first object."""
         self.objects = (Many(task, self.objects[0].count), *self.objects[1:])
-        contents = repack(task, self._rows[0].layout) if self.compiled else None
-        if contents is None:
+        if not (self.compiled and _refill(self._rows[0], self.objects[0], [])):
             self._call = None
-        else:
-            self._rows[0].fill(contents)
 
     def _interpret(self) -> Callable[..., Any]:
-        lists = [[copy.deepcopy(each) for _ in range(count)] for each, count in self.objects]
+        lists = [[copy.deepcopy(each) for each in m.distinct * m.count] for m in self.objects]
         # Compiled code takes −∞ and overflow in silence, and so must this.
         return functools.partial(np.errstate(all="ignore")(self.function), *lists)
 
@@ -73,16 +75,18 @@ class Kernel:
 
             from shapegym.engine.objects import Copies
 
-            sources = _engine_sources(self.function)
-            self._rows = rows = [
-                Copies(*pack(each, sources.names, getattr(each, "_fixed_shapes", False)), count)
-                for each, count in self.objects
-            ]
-            signature = tuple(numba.typeof(each) for each in (*rows, *arguments))
+            sources, self._rows = _engine_sources(self.function), []
+            for many in self.objects:
+                first = many.distinct[0]
+                layout, contents = pack(first, sources.names, hasattr(first, "_fixed_shapes"))
+                self._rows.append(Copies(layout))
+                if not _refill(self._rows[-1], many, [contents]):
+                    return None
+            signature = tuple(numba.typeof(each) for each in (*self._rows, *arguments))
             key = (self.function, signature)
             if key not in _dispatchers:
                 _dispatchers[key] = self._build(sources, signature)
-        return _dispatchers[key] and functools.partial(_dispatchers[key], *rows)
+        return _dispatchers[key] and functools.partial(_dispatchers[key], *self._rows)
 
     def _build(self, sources: Sources, signature: tuple[Any, ...]) -> Any:
         import numba
@@ -93,9 +97,8 @@ class Kernel:
         dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         with contextlib.suppress(RuntimeError):  # there is nowhere to write
             dispatcher.enable_caching()
-        titles = " and ".join(
-            type(each).__name__ for each, _ in self.objects if type(each).__name__ != "Stream"
-        )
+        names = [type(many.distinct[0]).__name__ for many in self.objects]
+        titles = " and ".join(name for name in names if name != "Stream")
         try:
             with _announcing(titles or self.function.__name__.replace("_", " ")):
                 dispatcher.compile(signature)
@@ -104,6 +107,15 @@ class Kernel:
             return None
         dispatcher.disable_compile()
         return dispatcher
+
+
+def _refill(copies: Any, many: Many, packed: list[Any]) -> bool:
+    """Fill the copies with those `packed` already and the rest, unless one has another layout."""
+    contents = packed + [repack(each, copies.layout) for each in many.distinct[len(packed) :]]
+    if any(each is None for each in contents):
+        return False
+    copies.fill(contents * many.count)
+    return True
 
 
 @functools.cache

@@ -41,19 +41,20 @@ class Row(types.Type):
 
 
 class Copies:
-    """Copies of one packed object. A kernel indexes them as it would a list."""
+    """Packed objects of one layout. A kernel indexes them as it would a list."""
 
-    def __init__(self, layout: Layout, contents: Array, count: int) -> None:
+    def __init__(self, layout: Layout) -> None:
         _layouts.setdefault(layout.sources.fingerprint, layout)
         for name in layout.methods:
             _method_template(name)
-        self.layout, self.count = layout, count
-        self.fill(contents)
+        self.layout = layout
         self._numba_type_ = Row(Object(layout.title, layout.sources.fingerprint))
 
-    def fill(self, contents: Array) -> None:
-        self.memory = np.tile(contents, (self.count, 1))
-        self.address, self.size = self.memory.ctypes.data, len(contents)
+    def fill(self, contents: list[Array]) -> None:
+        self.memory = np.zeros((len(contents), max(map(len, contents))), np.int64)
+        for row, each in zip(self.memory, contents, strict=True):
+            row[: len(each)] = each
+        self.address, (self.count, self.size) = self.memory.ctypes.data, self.memory.shape
 
 
 @register_model(Object)

@@ -87,32 +87,39 @@ def play(
                 block = task.block
                 key = keys.agent[subject] + block
                 begin_block(agent, blank, values[subject], now.level, block == 0, key)
-            action = choose(agent, now, stream)
-            follow_up(agent, previous, now, action)
-            reward = float(task.step(action))
-            first, second = task.outcomes()
-            task._write(out, row, now.stimulus, action, reward, agent.hidden)
-            task._move_on()
-            task._write_ending(out, row)
-            last = task.block != block or (task.over and not task.episodic)
-            previous = Step(
-                now.state,
-                now.stimulus,
-                now.available,
-                now.decision,
-                now.level,
-                action,
-                reward,
-                (float(first), float(second)),
-                now.state if last else task._state(),
-                NO_ACTION,
-                last or task.terminated,
-                task.truncated,
-                task.last_trial_teaches or not last,
-            )
-            conclude(agent, previous)
+            previous = take_turn(task, agent, stream, now, previous, out, row, True)
             row += now.decision == task.decisions - 1
         lengths[subject] = row - starts[subject]
+
+
+def take_turn(
+    task: Any,
+    agent: Any,
+    stream: Any,
+    now: Situation,
+    previous: Step,
+    out: tuple[Array, ...],
+    row: int,
+    teaches: bool,
+) -> Step:
+    """Choose, act, record and learn."""
+    block = task.block
+    action = choose(agent, now, stream)
+    follow_up(agent, previous, now, action)
+    reward = float(task.step(action))
+    first, second = task.outcomes()
+    task._write(out, row, now.stimulus, action, reward, agent.hidden)
+    task._move_on()
+    task._write_ending(out, row)
+    last = task.block != block or (task.over and not task.episodic)
+    step = Step(
+        now.state, now.stimulus, now.available, now.decision, now.level,
+        action, reward, (float(first), float(second)),
+        now.state if last else task._state(), NO_ACTION,
+        last or task.terminated, task.truncated, teaches and (task.last_trial_teaches or not last),
+    )  # fmt: skip
+    conclude(agent, step)
+    return step
 
 
 class Simulator:
@@ -131,7 +138,7 @@ class Simulator:
         }
         stream = Stream()
         stream._seed(0)
-        self._recorder = _with_recorder(task, space, list(self.columns))
+        self._recorder = with_recorder(task, space, list(self.columns))
         self.kernel = Kernel(play, Many(self._player(task)), Many(agent, 2), Many(stream))
 
     def use(self, task: Task) -> None:
@@ -159,7 +166,7 @@ class Simulator:
         return lengths
 
 
-def _with_recorder(task: Task, space: Space, columns: list[str]) -> type[Task]:
+def with_recorder(task: Task, space: Space, columns: list[str]) -> type[Task]:
     """A subclass of the task's that also gives its state and level, and writes its rows."""
     given = {"stimulus": "stimulus", "reward": "reward", "true_hidden": "hidden"}
     written, ending = [], []

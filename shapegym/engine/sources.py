@@ -6,6 +6,7 @@ private copies under that hash.
 """
 
 import ast
+import dis
 import enum
 import functools
 import hashlib
@@ -201,12 +202,13 @@ def _without_super(method: FunctionType, owner: type) -> FunctionType:
     rewritten = made[definition.name]
     rewritten.__defaults__ = method.__defaults__
     # A file edited since it was imported no longer says what the method does.
-    return rewritten if _same_constants(rewritten.__code__, method.__code__) else method
+    return rewritten if _same_arithmetic(rewritten.__code__, method.__code__) else method
 
 
-def _same_constants(new: CodeType, old: CodeType) -> bool:
-    def plain(code: CodeType) -> set[Any]:
-        return {each for each in code.co_consts if isinstance(each, int | float)}
+def _same_arithmetic(new: CodeType, old: CodeType) -> bool:
+    def plain(code: CodeType) -> tuple[set[Any], list[str]]:
+        operators = [i.argrepr for i in dis.get_instructions(code) if i.opname.endswith("_OP")]
+        return {each for each in code.co_consts if isinstance(each, int | float)}, operators
 
     names = {name.removeprefix("_parent_") for name in new.co_names} | {"super"}
     return plain(new) == plain(old) and names >= set(old.co_names)

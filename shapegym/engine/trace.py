@@ -1,5 +1,6 @@
 """Follow an agent through recorded trials, noting what it thought at each."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -105,10 +106,22 @@ def trace(space: Space, steps: Steps, values: Array, seed: int) -> dict[str, Arr
         before,
         after,
     )
+    return name_columns(
+        steps,
+        chances,
+        dict(zip(tables, before.T, strict=True)),
+        dict(zip(latents, after.T, strict=True)),
+    )
+
+
+def name_columns(
+    steps: Steps, chances: Array, before: Mapping[str, Array], after: Mapping[str, Array]
+) -> dict[str, Array]:
+    """From a value for each step to one for each trial."""
     at_choice = {
         "p_choice": chances[np.arange(len(chances)), steps.rows["action"]],
-        **{f"p_{action}": chances[:, action] for action in range(agent.n_actions)},
-        **dict(zip(tables, before.T, strict=True)),
+        **{f"p_{action}": column for action, column in enumerate(chances.T)},
+        **before,
     }
     decisions = steps.task.decisions
     columns = {
@@ -116,4 +129,4 @@ def trace(space: Space, steps: Steps, values: Array, seed: int) -> dict[str, Arr
         for decision in range(decisions)
         for name, column in at_choice.items()
     }
-    return columns | dict(zip(latents, after[decisions - 1 :: decisions].T, strict=True))
+    return columns | {name: column[decisions - 1 :: decisions] for name, column in after.items()}
