@@ -103,7 +103,7 @@ class Kernel:
             with _announcing(titles or self.function.__name__.replace("_", " ")):
                 dispatcher.compile(signature)
         except Exception as error:  # numba has no one type for what it cannot compile
-            _explain(titles, _reason(error))
+            _explain(titles or self.function.__name__, _reason(error))
             return None
         dispatcher.disable_compile()
         return dispatcher

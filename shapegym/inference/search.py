@@ -5,16 +5,17 @@ nearly all the time goes to the compiled likelihood.
 """
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.inference.newton import climb
+from shapegym.inference.newton import Climbs, Objective, climb
 
-Objective = Callable[[Array, Array], Array]
-"""`objective(subjects, points)` is the height of subject `subjects[i]` at each `points[i, :]`."""
+SCREEN = (1, 24, 48, 128, 256, 384, 512)  # points screened, by the number of parameters
+STARTS = (1, 3, 4, 6, 8, 10)
+APART = 0.25
+CLOSE = 3.0  # in log-likelihood
 
 
 class Maxima(NamedTuple):
@@ -33,39 +34,74 @@ def spread_points(count: int, dims: int) -> Array:
 
 
 def maximise(objective: Objective, n_subjects: int, dims: int, effort: int = 1) -> Maxima:
-    """Screen the cube, climb from the best few points that lie apart, and keep the highest."""
+    """Screen the cube, climb from the best few points that lie apart, and keep the highest.
+
+    A subject whose surface turns out to be low and rolling, or creased, is searched further.
+    """
     subjects = np.arange(n_subjects)
     # Stretched, so that some points lie on the upper faces, where maxima often are.
     grid = np.minimum(spread_points(effort * SCREEN[min(dims, len(SCREEN) - 1)], dims) * 1.1, 1)
-    points = np.broadcast_to(grid, (n_subjects, *grid.shape))
-    heights = objective(subjects, points)
+    heights = objective(subjects, np.broadcast_to(grid, (n_subjects, *grid.shape)))
     chosen = best_apart(grid, heights, effort * STARTS[min(dims, len(STARTS) - 1)])
-    best = _climb_from(objective, subjects, grid[chosen], np.take_along_axis(heights, chosen, 1))
+    starts = grid[chosen], np.take_along_axis(heights, chosen, 1)
+    climbs = climb(objective, subjects, *starts, heights.max(axis=1))
+    best = _highest(climbs)
+    if dims == 1:
+        return Maxima(*best[:3])
 
-    # A face on which the agent ignores its values (β = 0) is flat, and hides slopes beside it.
-    stuck = np.flatnonzero((best.points < 0.02).any(axis=1))
-    if len(stuck) and dims > 1:
-        beside = _beside_lower_faces(dims)
-        heights = objective(stuck, np.broadcast_to(beside, (len(stuck), *beside.shape)))
-        chosen = best_apart(beside, heights, 2)
-        second = _climb_from(
-            objective, stuck, beside[chosen], np.take_along_axis(heights, chosen, 1)
+    elsewhere = np.abs(climbs.points - best.points[:, None]).max(axis=2) > 0.1
+    rivalled = (elsewhere & (climbs.heights > best.heights[:, None] - CLOSE)).any(axis=1)
+    flat = (heights > best.heights[:, None] - CLOSE).mean(axis=1) > 0.1
+    rolling = np.flatnonzero(rivalled | flat | (best.points < 0.02).any(axis=1))
+    if len(rolling):
+        _improve(
+            best,
+            rolling,
+            climb(
+                objective, rolling, *_face_starts(objective, rolling, dims), best.heights[rolling]
+            ),
         )
-        higher = second.heights > best.heights[stuck] + 1e-9
-        for kept, found in zip(best, second, strict=True):
-            kept[stuck[higher]] = found[higher]
-    return best
+    creased = np.flatnonzero(best.creased)
+    if len(creased):
+        around = (spread_points(4 * effort, dims) - 0.5) * 0.1
+        starts = np.clip(best.points[creased, None] + around, 0, 1)
+        _improve(
+            best,
+            creased,
+            climb(
+                objective, creased, starts, objective(creased, starts), best.heights[creased], 0.003
+            ),
+        )
+    return Maxima(*best[:3])
 
 
-SCREEN = (1, 24, 64, 128, 256, 384, 512)  # points screened, by the number of parameters
-STARTS = (1, 3, 4, 6, 8, 10)
-APART = 0.25
+def _face_starts(objective: Objective, subjects: Array, dims: int) -> tuple[Array, Array]:
+    """The best point of each upper face, and of a layer just inside each lower one.
+
+    A face on which the agent ignores its values (β = 0) is flat, and hides slopes beside it.
+    """
+    along = np.minimum(spread_points(min(12 * (dims - 1) ** 2, 96), dims - 1) * 1.2, 1)
+    layers = np.stack(
+        [np.insert(along, axis, depth, axis=1) for axis in range(dims) for depth in (0.01, 1.0)]
+    )
+    heights = objective(
+        subjects,
+        np.broadcast_to(layers, (len(subjects), *layers.shape)).reshape(len(subjects), -1, dims),
+    )
+    heights = heights.reshape(len(subjects), *layers.shape[:2])
+    return layers[np.arange(len(layers)), heights.argmax(axis=2)], heights.max(axis=2)
 
 
-@functools.cache
-def _beside_lower_faces(dims: int) -> Array:
-    along = np.minimum(spread_points(8 * (dims - 1) ** 2, dims - 1) * 1.1, 1)
-    return np.concatenate([np.insert(along, face, 0.01, axis=1) for face in range(dims)])
+def _highest(climbs: Climbs) -> Climbs:
+    highest = (np.arange(len(climbs.heights)), climbs.heights.argmax(axis=1))
+    return Climbs(*(each[highest] for each in climbs))
+
+
+def _improve(best: Climbs, subjects: Array, climbs: Climbs) -> None:
+    found = _highest(climbs)
+    higher = found.heights > best.heights[subjects] + 1e-9
+    for kept, new in zip(best, found, strict=True):
+        kept[subjects[higher]] = new[higher]
 
 
 def best_apart(grid: Array, heights: Array, count: int, apart: float = APART) -> Array:
@@ -77,12 +113,6 @@ def best_apart(grid: Array, heights: Array, count: int, apart: float = APART) ->
         chosen[:, rank] = left.argmax(axis=1)
         left[near[chosen[:, rank]]] = -np.inf
     return chosen
-
-
-def _climb_from(objective: Objective, subjects: Array, starts: Array, heights: Array) -> Maxima:
-    points, heights, converged = climb(objective, subjects, starts, heights)
-    highest = (np.arange(len(subjects)), heights.argmax(axis=1))
-    return Maxima(points[highest], heights[highest], converged[highest])
 
 
 def maximise_rough(objective: Objective, n_subjects: int, dims: int, effort: int = 1) -> Maxima:
