@@ -1,7 +1,7 @@
 """Subjects × models log evidence, from fits or from the user, checked before it is compared."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,32 +13,52 @@ from shapegym.inference.fits import Fits
 EvidenceLike: TypeAlias = Fits | Sequence[Fits] | pd.DataFrame
 
 
-def gather_evidence(given: EvidenceLike) -> tuple[pd.DataFrame, str]:
-    """The log evidences, and the name of what they are."""
+class Evidence(NamedTuple):
+    table: pd.DataFrame  # subjects × models
+    name: str  # what the numbers are
+    fits: Sequence[Fits] = ()  # where they came from
+
+
+def gather_evidence(given: EvidenceLike) -> Evidence:
     if isinstance(given, Fits):
         given = [given]
     if isinstance(given, pd.DataFrame) and {"subject", "agent", "log_evidence"} <= set(given):
         given = [Fits(given)]
     if isinstance(given, pd.DataFrame):
-        table, name = given.set_index("subject") if "subject" in given else given, "as given"
-    elif isinstance(given, list | tuple) and given and all(isinstance(f, Fits) for f in given):
-        table, name = _from_fits(given)
-    else:
+        table = given.set_index("subject") if "subject" in given else given
+        return Evidence(_checked(table), "as given")
+    if isinstance(given, list | tuple) and given and all(isinstance(f, Fits) for f in given):
+        name = _name_of(given)
+        return Evidence(_checked(_from_fits(given)), name, given)
+    raise ShapegymError(
+        "`compare` takes fits, a list of fits, a DataFrame of subjects × models, or a dict of "
+        f"these by condition, not {type(given).__name__}."
+    )
+
+
+def one_name(names: Iterable[str]) -> str:
+    """The one kind of evidence that all are."""
+    kinds = list(dict.fromkeys(names))
+    if len(kinds) > 1:
         raise ShapegymError(
-            "`compare` takes fits, a list of fits, or a DataFrame of subjects × models, "
-            f"not {type(given).__name__}."
+            f"These fits come from different methods, whose evidences cannot be compared: "
+            f"{'; '.join(kinds)}. Fit all the agents by one method."
         )
-    return _checked(table), name
+    return kinds[0]
 
 
-def _from_fits(fits: Sequence[Fits]) -> tuple[pd.DataFrame, str]:
+def _name_of(fits: Sequence[Fits]) -> str:
+    def name(about: Mapping[str, Any], method: str) -> str:
+        # A method whose evidence depends on its options names it among its details.
+        usual = find_method(method).evidence if method in METHODS else "as given"
+        return f"{about.get('details', {}).get('evidence', usual)} ({method})"
+
+    names = [name(f.about, m) for f in fits for m in dict.fromkeys(f.table.get("method", ()))]
+    return one_name(names or ["as given"])
+
+
+def _from_fits(fits: Sequence[Fits]) -> pd.DataFrame:
     table = pd.concat([each.table for each in fits])
-    methods = table["method"].unique().tolist() if "method" in table else []
-    if len(methods) > 1:
-        raise ShapegymError(
-            f"These fits come from different methods ({', '.join(methods)}), whose evidences "
-            "cannot be compared. Fit all the agents by one method."
-        )
     data = {each.about["data"] for each in fits if "data" in each.about}
     uneven = "n_trials" in table and (table.groupby("subject")["n_trials"].nunique() > 1).any()
     if len(data) > 1 or uneven:
@@ -53,9 +73,7 @@ def _from_fits(fits: Sequence[Fits]) -> tuple[pd.DataFrame, str]:
         notify("Subjects who answered no trial are left out of the comparison.")
         table = table[table["n_trials"] > 0]
     wide = table.pivot(index="subject", columns="agent", values="log_evidence")
-    known = bool(methods) and methods[0] in METHODS
-    name = f"{find_method(methods[0]).evidence} ({methods[0]})" if known else "as given"
-    return wide.loc[table["subject"].unique(), table["agent"].unique()], name
+    return wide.loc[table["subject"].unique(), table["agent"].unique()]
 
 
 def _checked(table: pd.DataFrame) -> pd.DataFrame:

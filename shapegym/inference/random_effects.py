@@ -10,6 +10,7 @@ from shapegym.core.maths import Array
 
 TOLERANCE = 1e-10  # on the counts: the free energy hardly moves while they still do
 MAX_UPDATES = 200_000
+SMALL_COUNT = 0.01  # below this a model's weight can underflow, so the updates are made in logs
 
 
 class Population(NamedTuple):
@@ -35,12 +36,14 @@ def infer_population(log_evidence: Array, prior: Array) -> Population:
     """Run the variational updates, from the prior to their fixed point."""
     tops = log_evidence.max(axis=1, keepdims=True)
     relative = log_evidence - tops
-    # The first update is made in logs, since a tiny prior count can underflow a weight.
-    counts = prior + special.softmax(relative + expected_log_frequencies(prior), 1).sum(axis=0)
-    odds = np.exp(relative)
+    odds, counts = np.exp(relative), prior
     for _ in range(MAX_UPDATES):
-        weights = np.exp(special.digamma(counts))
-        updated = prior + weights * ((1 / (odds @ weights)) @ odds)
+        if prior.min() < SMALL_COUNT:
+            shares = special.softmax(relative + special.digamma(counts), axis=1).sum(axis=0)
+        else:
+            weights = np.exp(special.digamma(counts))
+            shares = weights * ((1 / (odds @ weights)) @ odds)
+        updated = prior + shares
         change, counts = np.abs(updated - counts).max(), updated
         if change < TOLERANCE:
             break

@@ -1,0 +1,102 @@
+"""What is known of each subject, such as a diagnosis or an age."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.maths import Array
+
+MAX_TERMS = 30
+
+
+class Design(NamedTuple):
+    """The predictors of a group's mean. The first is the constant."""
+
+    matrix: Array  # subjects × terms; numbers are centred, and divided by their SD
+    terms: list[str]
+    units: Array  # each term's step in the matrix for a step of 1 in the user's column
+
+
+def column_by_subject(trials: pd.DataFrame, name: str) -> pd.Series:
+    """A column that has one value for each subject."""
+    if name not in trials:
+        raise unknown("column", name, trials.columns)
+    values = trials[name].groupby(trials["subject"], sort=False, observed=True)
+    varies = values.nunique() > 1
+    if varies.any():
+        raise ShapegymError(
+            f"`{name}` changes within subject {varies.idxmax()}, so it does not describe the "
+            "subject. For what changes from trial to trial, use make_agent(by=...)."
+        )
+    return values.first()
+
+
+def for_subjects(values: Any, subjects: pd.Index, name: str) -> pd.Series:
+    """A mapping or Series by subject, or a list in their order, with a value for every one."""
+    if isinstance(values, list | tuple | np.ndarray) and np.shape(values) == subjects.shape:
+        values = pd.Series(values, subjects)
+    if not isinstance(values, Mapping | pd.Series):
+        raise ShapegymError(
+            f"`{name}` must give a value for each of the {len(subjects)} subjects: as a dict or "
+            "a Series by subject, or as the name of a column of the trials."
+        )
+    values = pd.Series(values)
+    if not values.index.equals(subjects):
+        if values.index.has_duplicates:
+            twice = values.index[values.index.duplicated()][0]
+            raise ShapegymError(f"`{name}` lists subject {twice} twice. Give each one value.")
+        values = values.reindex(subjects)
+    if values.isna().any():
+        raise ShapegymError(
+            f"`{name}` has no value for subject {subjects[values.isna()].tolist()[0]!r}. "
+            "Give it one, or leave the subject out."
+        )
+    return values
+
+
+def design_for(covariates: Any, trials: pd.DataFrame, subjects: pd.Index) -> Design:
+    """From the names of columns of the trials, or a DataFrame with a row for each subject."""
+    if isinstance(covariates, pd.DataFrame):
+        given = dict(covariates.set_index("subject") if "subject" in covariates else covariates)
+    elif isinstance(covariates, str | list | tuple | None):
+        names = [covariates] if isinstance(covariates, str) else covariates or []
+        given = {name: column_by_subject(trials, name) for name in names}
+    else:
+        raise ShapegymError(
+            "`covariates` must name columns of the trials, or be a DataFrame with a row for each "
+            f"subject, not {type(covariates).__name__}."
+        )
+    terms = [("mean", np.ones(len(subjects)), 1.0)]
+    for name, values in given.items():
+        terms += _terms(name, for_subjects(values, subjects, name))
+    labels, columns, units = zip(*terms, strict=True)
+    matrix = np.stack(columns, axis=1)
+    if len(labels) > MAX_TERMS or len(set(labels)) < len(labels):
+        raise ShapegymError(f"The covariates may make {MAX_TERMS} terms, none called `mean`.")
+    if np.linalg.matrix_rank(matrix) < len(labels):
+        raise ShapegymError(
+            f"These subjects cannot tell apart the effects of {', '.join(labels[1:])}, as one "
+            "follows from the others. Leave one out."
+        )
+    return Design(matrix, list(labels), np.array(units))
+
+
+def _terms(name: str, values: pd.Series) -> list[tuple[str, Array, float]]:
+    """A slope for numbers. For anything else, a contrast of each level with the first."""
+    if not values.nunique() > 1:
+        raise ShapegymError(f"All subjects have the same `{name}`. Leave it out of `covariates`.")
+    if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
+        numbers = values.to_numpy(float)
+        if np.isinf(numbers).any():
+            raise ShapegymError(f"The covariate `{name}` must be finite.")
+        return [(name, (numbers - numbers.mean()) / numbers.std(), 1 / numbers.std())]
+    first, *others = values.astype("category").cat.remove_unused_categories().cat.categories
+    if len(others) >= MAX_TERMS:
+        raise ShapegymError(
+            f"`{name}` has {len(others) + 1} levels, past the limit of {MAX_TERMS}. "
+            "If it holds numbers as text, convert it."
+        )
+    return [(f"{name}: {each} - {first}", (values == each).to_numpy(float), 1.0) for each in others]
