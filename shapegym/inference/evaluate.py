@@ -6,58 +6,94 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike, as_model
+from shapegym.core.recorded import Recorded
 from shapegym.core.space import Space
+from shapegym.core.streams import settle_seed
 from shapegym.data.check import check
 from shapegym.data.params import require_values, values_for
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
+from shapegym.engine.instance import build_agent
 from shapegym.engine.parallel import parallel_map
+from shapegym.engine.particle_trace import trace_particles
+from shapegym.engine.particles import PARTICLES
 from shapegym.engine.trace import trace
-from shapegym.inference.likelihoods import likelihood_for
+from shapegym.inference.likelihoods import REPEATS, count_particles, likelihood_for, measure
 from shapegym.tasks.resolve import TaskLike, as_task
 
 Result = TypeVar("Result")
 Params = Mapping[str, Any] | pd.DataFrame
 
+ROUGH = 0.5  # a Monte Carlo error that the user should hear of
+
 
 def loglik(
-    trials: pd.DataFrame, task: TaskLike, agent: AgentLike, params: Params, *, seed: int = 0
-) -> pd.Series:
-    """The log-likelihood of each subject's choices.
+    trials: pd.DataFrame,
+    task: TaskLike,
+    agent: AgentLike,
+    params: Params,
+    *,
+    seed: int | None = 0,
+    particles: int | None = None,
+    se: bool = False,
+) -> Any:
+    """The log-likelihood of each subject's choices, as a Series.
+
+    For an agent that makes a hidden choice it is an estimate, from eight particle filters.
 
     Args:
         params: a dict, or a DataFrame with a `subject` column, such as `Fits.table`.
-        seed: matters only to an agent that draws random numbers of its own.
+        seed: matters only to an agent that makes a hidden choice or draws random numbers.
+        particles: in each filter; 256 by default.
+        se: return a DataFrame of `loglik` and its Monte Carlo error, `loglik_se`.
     """
+    settled = settle_seed(seed)
 
-    def work(space: Space, steps: Steps, values: Array) -> Array:
-        return likelihood_for(space, steps, seed).at_values(np.arange(len(steps)), values)
+    def work(space: Space, steps: Steps, values: Array) -> tuple[Array, Array]:
+        return measure(likelihood_for(space, steps, settled, particles), values)
 
     study = check(trials, as_task(task))
-    parts = list(_each_part(work, study, agent, params))
-    return pd.Series(np.concatenate(parts), study.subjects, name="loglik")
+    heights, errors = np.hstack(list(_each_part(work, study, agent, params)))
+    if se:
+        return pd.DataFrame({"loglik": heights, "loglik_se": errors}, study.subjects)
+    if (errors > ROUGH).any():
+        notify(
+            f"The Monte Carlo error of the log-likelihood reaches {np.nanmax(errors):.1f}. "
+            "See it for each subject with se=True, and lower it with more `particles`."
+        )
+    return pd.Series(heights, study.subjects, name="loglik")
 
 
 def latents(
-    trials: pd.DataFrame, task: TaskLike, agent: AgentLike, params: Params, *, seed: int = 0
+    trials: pd.DataFrame,
+    task: TaskLike,
+    agent: AgentLike,
+    params: Params,
+    *,
+    seed: int | None = 0,
+    particles: int | None = None,
 ) -> pd.DataFrame:
     """The trial table, with what the agent thought on each trial.
 
     `p_choice` is the probability of the choice made, and `p_0`, `p_1`, … of each action. Its
     tables (`q_0`, `q_1`, …) are read before the choice, and its latents (`rpe`) after learning.
+
+    For an agent that makes a hidden choice they are means over a filter's `particles` (2048 by
+    default), and `p_hidden_0`, … is the probability of each option, given the choices so far.
     """
+    settled = settle_seed(seed)
+    particles = REPEATS * PARTICLES if particles is None else count_particles(particles)
+
+    def work(space: Space, steps: Steps, values: Array) -> tuple[Recorded, dict[str, Array]]:
+        if build_agent(space, steps.task).n_hidden:
+            return steps.recorded, trace_particles(space, steps, values, settled, particles)
+        return steps.recorded, trace(space, steps, values, settled)
+
     study = check(trials, as_task(task))
-    columns = study.onto_table(
-        _each_part(
-            lambda space, steps, values: (steps.recorded, trace(space, steps, values, seed)),
-            study,
-            agent,
-            params,
-        )
-    )
+    columns = study.onto_table(_each_part(work, study, agent, params))
     for name in columns:
         if name in study.table:
             raise ShapegymError(
