@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shapegym.core.errors import ShapegymError
+from shapegym.core.rewards import Points
 from shapegym.core.task import Task
 from shapegym.data.schema import schema
 from shapegym.tasks.resolve import make_task
@@ -11,11 +12,11 @@ from shapegym.tasks.resolve import make_task
 
 def _form(task: Task) -> dict[str, Any]:
     """All of a task that a likelihood depends on. The rest is its schedule."""
-    pays = task.pays and tuple(task.pays)
+    pays = (task.pays.zero, task.pays.unit) if isinstance(task.pays, Points) else task.pays
     return {
         "number of actions": task.n_actions,
         "number of stimuli": task.n_stimuli,
-        "rewards": (pays and pays[2:], task.neutral, task.last_trial_teaches),
+        "rewards": (pays, task.neutral, task.last_trial_teaches),
         "columns": schema(task),
         "views": {name: view.size for name, view in task.views().items()},
     }

@@ -31,14 +31,12 @@ SHAPES = {
 }
 
 
+def _verdict(trials: Trials) -> str:
+    return "Right" if trials[-1]["reward"] else "Wrong"
+
+
 def shapetask_display(task: Task, feedback: bool = False) -> Display:
     """As in Siljebråt (2022), where only the next shape tells whether a prediction was right."""
-
-    def verdict(trials: Trials) -> str | None:
-        if trials[-1]["trial"] == task.trials - 1:
-            return None  # no shape follows, so the prediction is neither
-        return "Right" if trials[-1]["reward"] else "Wrong"
-
     shapes = [
         Picture(name, drawing(SHAPES[name]) if name in SHAPES else None)
         for name in task.stimulus_labels
@@ -48,7 +46,7 @@ def shapetask_display(task: Task, feedback: bool = False) -> Display:
         prompt="Which shape comes next?",
         buttons=shapes,
         stimuli=shapes,
-        feedback=verdict if feedback else None,
+        feedback=_verdict if feedback else None,
         delay=1.0,
         question=QUESTION,
     )

@@ -1,0 +1,93 @@
+"""The file in which a browser study is stored: one SQLite database in the study's folder.
+
+Studies outlive releases. A change to the tables needs a new FORMAT, and the old ones must still
+be read: tests/golden/study holds a file of each.
+"""
+
+import json
+import os
+import sqlite3
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from shapegym.core.errors import ShapegymError
+
+Folder: TypeAlias = str | os.PathLike[str]
+
+FILE_NAME = "study.sqlite"
+APPLICATION = int.from_bytes(b"shpg")  # SQLite's `application_id`
+FORMAT = 1  # SQLite's `user_version`
+
+TABLES = (
+    """CREATE TABLE study (
+        id TEXT NOT NULL,            -- random, so that a browser tells studies apart
+        design TEXT NOT NULL         -- JSON: the task, its variants, the seed and the texts
+    )""",
+    """CREATE TABLE participants (
+        number INTEGER PRIMARY KEY,  -- from 0; with the study's seed it gives the schedule
+        id TEXT NOT NULL UNIQUE COLLATE NOCASE,
+        token_hash TEXT UNIQUE,      -- SHA-256; NULL while any browser may take the session over
+        variant TEXT NOT NULL,
+        joined REAL NOT NULL,        -- Unix time
+        finished REAL,               -- when the last trial was stored
+        comment TEXT
+    )""",
+    """CREATE TABLE responses (
+        participant INTEGER NOT NULL REFERENCES participants,
+        step INTEGER NOT NULL,       -- from 0, through all blocks and decisions
+        action INTEGER NOT NULL,
+        rt REAL NOT NULL,            -- seconds from the buttons' appearing
+        away REAL NOT NULL,          -- seconds out of the window since the response before
+        certainty INTEGER,
+        resumed INTEGER NOT NULL,    -- whether the page was loaded again just before
+        time REAL NOT NULL,
+        trial TEXT,                  -- JSON: the trial table's row, on a trial's last decision
+        PRIMARY KEY (participant, step)
+    ) WITHOUT ROWID""",
+)
+
+# What reading adds to the task's own columns.
+ADDED_COLUMNS = ("variant", "rt", "away", "certainty", "resumed")
+
+
+def is_study(path: Folder) -> bool:
+    """Whether this is a folder that `shapegym serve` wrote."""
+    return (Path(path) / FILE_NAME).is_file()
+
+
+def connect(folder: Folder, patience: float = 30.0) -> sqlite3.Connection:
+    """Open a study's file, waiting up to `patience` seconds whenever another program holds it."""
+    if not is_study(folder):
+        raise ShapegymError(
+            f"{folder} is not a study: it has no {FILE_NAME}. Give the folder that was the "
+            "`--out` of `shapegym serve`."
+        )
+    # Even a reader asks to write, so that SQLite can undo what a killed server left half done.
+    # Where the file is write-protected, it opens it for reading.
+    address = f"{(Path(folder) / FILE_NAME).resolve().as_uri()}?mode=rw"
+    database = sqlite3.connect(
+        address, patience, uri=True, isolation_level=None, check_same_thread=False
+    )
+    database.row_factory = sqlite3.Row
+    return database
+
+
+def stored_design(database: sqlite3.Connection, folder: Folder) -> dict[str, Any]:
+    """How the study was set up. Refuses a file that is not in a format that we know."""
+    (application,) = database.execute("PRAGMA application_id").fetchone()
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if application != APPLICATION:
+        raise unusable(folder, "`shapegym serve` did not write it")
+    if version > FORMAT:
+        raise ShapegymError(
+            f"The study in {folder} has format {version}, and this release knows formats up to "
+            f"{FORMAT}. Update shapegym."
+        )
+    return json.loads(database.execute("SELECT design FROM study").fetchone()[0])
+
+
+def unusable(folder: Folder, reason: object) -> ShapegymError:
+    return ShapegymError(
+        f"Cannot use {Path(folder) / FILE_NAME}: {reason}. Check the folder and its permissions, "
+        "and close any program that has the file open."
+    )

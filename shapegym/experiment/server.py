@@ -1,0 +1,97 @@
+"""Run a task as an experiment in the browser."""
+
+import socket
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from typing import Any
+
+from shapegym.core.errors import ShapegymError, import_extra, notify, whole_number
+from shapegym.data.study_file import Folder
+from shapegym.experiment.conduct import Conductor
+from shapegym.experiment.design import Design, Settings
+from shapegym.experiment.store import Store
+from shapegym.tasks.resolve import TaskLike
+
+KEEP_ALIVE = 150  # seconds: longer than proxies keep an idle connection, so they close it first
+MAX_CONNECTIONS = 10_000
+
+
+def serve(
+    task: TaskLike,
+    out: Folder,
+    *,
+    variants: Mapping[str, Mapping[str, Any]] | None = None,
+    consent: str | None = None,
+    instructions: str | None = None,
+    question: str | None = None,
+    certainty: bool = False,
+    delay: float | None = None,
+    feedback_time: float = 1.0,
+    completion: str | None = None,
+    max_participants: int = 10_000,
+    seed: int | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+) -> None:
+    """Let people play a task in their browsers, until interrupted. `read` takes the folder `out`.
+
+    Args:
+        variants: the task's options for each variant, by name. They are assigned in balance.
+        consent: the text that participants agree to before anything is stored.
+        instructions: in place of the task's own.
+        question: the closing question, in place of the task's own; "" asks none.
+        certainty: whether each choice is rated on a scale of five.
+        delay: seconds from the stimulus to the buttons, in place of the task's own.
+        feedback_time: seconds for which feedback is shown.
+        completion: the link that participants are given at the end.
+        seed: by default a random one, which is stored. Participant n meets the schedule of
+            subject n in `run` with this seed.
+        port: 0 takes any that is free.
+    """
+    uvicorn = import_extra("uvicorn", "serve")
+    import_extra("starlette", "serve")
+    from shapegym.experiment.app import make_app
+
+    if completion is not None and not completion.startswith(("https://", "http://")):
+        raise ShapegymError(f"The completion link must begin with https://, not {completion!r}.")
+    if consent is not None and not consent.strip():
+        raise ShapegymError("The consent text is empty. Write it, or leave `consent` out.")
+    max_participants = whole_number("max_participants", max_participants)
+    settings = Settings(consent, instructions, question, certainty, delay, feedback_time)
+    design = Design(task, variants, settings)
+    with _listen(host, whole_number("port", port, least=0, most=65_535)) as listener:
+        store = Store(out, design.describe(), seed)
+        with closing(store.database):
+            config = uvicorn.Config(
+                make_app(Conductor(design, store, completion, max_participants)),
+                log_level="warning",
+                access_log=False,  # it would tie participants' ids to their addresses
+                server_header=False,
+                ws="none",
+                timeout_keep_alive=KEEP_ALIVE,
+                timeout_graceful_shutdown=5,
+                limit_concurrency=MAX_CONNECTIONS,
+            )
+            if consent is None:
+                notify("No consent text was given, so participants are shown none.")
+            name = f"[{host}]" if ":" in host else host
+            address = f"http://{name}:{listener.getsockname()[1]}/"
+            print(f"Serving {design.task_name} at {address} into {out}. Ctrl+C stops.", flush=True)
+            with suppress(KeyboardInterrupt):
+                uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound before the folder is touched, so that a server which cannot start changes nothing."""
+    if not host:
+        raise ShapegymError("`host` is empty. Give 127.0.0.1, or 0.0.0.0 for every network.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise ShapegymError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Give another port or host."
+        ) from error
+    # Else each reply's body waits some 40 ms for its headers to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
