@@ -143,6 +143,8 @@ def _as_numbers(values: pd.Series, labels: tuple[str, ...] = ()) -> Array:
     if labels and not pd.api.types.is_numeric_dtype(values):
         codes = pd.Index(labels).get_indexer(values)
         return np.where(codes < 0, np.nan, codes)
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
+        return values.to_numpy().astype(float)
     return values.to_numpy(float, na_value=np.nan)
 
 

@@ -45,18 +45,23 @@ class Kernel:
     It keeps its copies of them from call to call, so each thread makes a `Kernel` of its own.
     """
 
-    def __init__(self, function: Callable[..., Any], *objects: Many) -> None:
+    def __init__(self, function: Callable[..., Any], *objects: Many, compile: bool = True) -> None:
         self.function, self.objects = cast(FunctionType, function), objects
         self._call: Callable[..., Any] | None = None
         self._rows: list[Any] = []
+        self._may_compile = compile and not compiling_is_off()
         self.compiled = False
 
     def __call__(self, *arguments: Any) -> Any:
         if self._call is None:
-            self._call = None if compiling_is_off() else self._compile(arguments)
-            self.compiled = self._call is not None
-            self._call = self._call or self._interpret()
+            compiled = self._compile(arguments) if self._may_compile else None
+            self._call, self.compiled = compiled or self._interpret(), compiled is not None
         return self._call(*arguments)
+
+    @property
+    def copies(self) -> tuple[Any, ...]:
+        """What the function is handed for each `Many`, once it has been called."""
+        return getattr(self._call, "args", ())
 
     def replace_task(self, task: Any) -> None:
         """Work on another task, or list of tasks, from now on, in place of the first object."""
@@ -107,6 +112,16 @@ class Kernel:
             return None
         dispatcher.disable_compile()
         return dispatcher
+
+
+def array_kernel(function: Callable[..., Any]) -> Kernel:
+    """The one kernel, shared by threads, of a function that always takes the same array types."""
+    return _array_kernel(function, not compiling_is_off())
+
+
+@functools.cache
+def _array_kernel(function: Callable[..., Any], compile: bool) -> Kernel:
+    return Kernel(function, compile=compile)
 
 
 def _refill(copies: Any, many: Many, packed: list[Any]) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.engine.kernel import Kernel
+from shapegym.engine.kernel import array_kernel
 
 Objective = Callable[[Array, Array], Array]
 """`objective(subjects, points)` is the height of subject `subjects[i]` at each `points[i, :]`."""
@@ -56,7 +56,7 @@ def climb(
     climbs = Climbs(starts.reshape(-1, dims).copy(), heights.flatten(), *flags)
     progress = Progress(np.isfinite(climbs.heights), *np.full((3, heights.size), 0.2))
     owners = np.repeat(subjects, shape[1])
-    probe, plan, advance = Kernel(place_probes), Kernel(plan_steps), Kernel(take_steps)
+    probe, plan, advance = map(array_kernel, (place_probes, plan_steps, take_steps))
     for round_ in range(MAX_ROUNDS):
         active = np.flatnonzero(progress.running)
         if not len(active):
