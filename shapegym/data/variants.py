@@ -40,5 +40,5 @@ def variant_task(task: Task, variant: str, options: Mapping[str, Any]) -> Task:
 
 def played_task(task: Task, about: Mapping[str, Any], variant: Any) -> Task:
     """The task of the subjects whose column `variant` has this value: `task` if none is known."""
-    options = about.get("variants", {}).get(variant)
+    options = about.get("variants", {}).get(str(variant))
     return task if options is None else variant_task(task, variant, options)
