@@ -1,0 +1,104 @@
+"""One subject's posterior and evidence, by adaptive importance sampling.
+
+Each round draws from a proposal, weighs the draws, and fits the next proposal to them. While a few
+draws hold all the weight, the weights are flattened first, so that the proposal closes in by
+steps. Only draws made after that count, and each is weighed by the proposal that it came from.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from shapegym.core.maths import Array
+from shapegym.inference.proposal import Broad, Mixture, effective_size, log_logistic
+
+MOST_APPROACHES = 60
+ENOUGH = 0.12  # the share of a round's draws that it must be worth for a proposal to be fitted
+
+
+class Effort(NamedTuple):
+    """How many draws to make."""
+
+    step: int  # in each round of the approach
+    least: int  # in the first round that counts
+    most: int  # in all the rounds that count
+    precision: float  # the standard error of the log evidence at which to stop
+
+
+class Sample(NamedTuple):
+    """Weighted draws. The mean of the weights estimates the evidence."""
+
+    logits: Array
+    log_weights: Array
+
+    @property
+    def weights(self) -> Array:
+        """As shares of the greatest."""
+        return np.exp(self.log_weights - self.log_weights.max())
+
+    @property
+    def possible(self) -> bool:
+        return bool(np.isfinite(self.log_weights.max()))
+
+    @property
+    def log_evidence(self) -> float:
+        return float(self.log_weights.max() + np.log(self.weights.mean()))
+
+    @property
+    def error(self) -> float:
+        """The standard error of the log evidence."""
+        return math.sqrt(max(1 / effective_size(self.weights) - 1 / len(self.logits), 0))
+
+    def joined(self, other: "Sample") -> "Sample":
+        return Sample(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+
+
+def sample_posterior(
+    log_likelihood: Callable[[Array], Array], dims: int, effort: Effort, rng: np.random.Generator
+) -> Sample:
+    """`log_likelihood` takes rows of logits. It may be the log of an unbiased estimate."""
+
+    def draw(proposal: Broad | Mixture, count: int) -> Sample:
+        logits = proposal.draw(rng, count)
+        heights = log_likelihood(logits) + log_logistic(logits)
+        return Sample(logits, heights - proposal.log_density(logits))
+
+    sample = draw(Broad(dims), 2 * effort.step)
+    if not sample.possible:
+        sample = draw(Broad(dims), effort.most)
+    worth, evidence = ENOUGH * effort.step, -math.inf
+    for _ in range(MOST_APPROACHES):
+        if not sample.possible:
+            return sample
+        power = flattening(sample.log_weights, worth)
+        proposal = Mixture.fit(sample.logits, sample.weights**power, rng)
+        # Where the likelihood is noisy, no proposal makes the weights even.
+        if power == 1 or (power > 0.3 and sample.log_evidence < evidence + sample.error):
+            break
+        evidence, sample = sample.log_evidence, draw(proposal, effort.step)
+
+    kept = draw(proposal, effort.least)
+    count = drawn = effort.least
+    while kept.possible and kept.error > effort.precision and drawn < effort.most:
+        power = flattening(kept.log_weights, worth)
+        proposal = Mixture.fit(kept.logits, kept.weights**power, rng)
+        count = min(2 * count, effort.most - drawn)
+        newest, drawn = draw(proposal, count), drawn + count
+        both = kept.joined(newest)
+        kept = newest if newest.possible and newest.error < 0.8 * both.error else both
+    return kept
+
+
+def flattening(log_weights: Array, worth: float) -> float:
+    """The greatest power of the weights, up to 1, at which they are worth so many draws."""
+    below = log_weights[np.isfinite(log_weights)] - log_weights.max()
+    if effective_size(np.exp(below)) >= worth:
+        return 1.0
+    low, high = math.log(1e-9), 0.0
+    for _ in range(9):
+        middle = (low + high) / 2
+        enough = effective_size(np.exp(math.exp(middle) * below)) >= worth
+        low, high = (middle, high) if enough else (low, middle)
+    return math.exp(low)
