@@ -1,0 +1,72 @@
+import secrets
+import sqlite3
+from contextlib import ExitStack, closing
+
+import pytest
+from starlette.testclient import TestClient
+
+from shapegym.experiment.app import make_app
+from shapegym.experiment.conduct import Conductor
+from shapegym.experiment.design import Design, Settings
+from shapegym.experiment.store import Store
+
+from .crowd import answer
+
+
+class Lab:
+    """A study served within this process."""
+
+    def __init__(self, folder, task, variants=None, seed=0, places=10_000, **settings):
+        design = Design(task, variants, Settings(**settings))
+        self.folder, self.store = folder, Store(folder, design.describe(), seed)
+        self.conductor = Conductor(design, self.store, "https://example.org/done", places)
+        self.client = TestClient(make_app(self.conductor))
+
+    def visitor(self, token=None):
+        return Visitor(self.client, token or secrets.token_hex(32))
+
+    def join(self, name):
+        visitor = self.visitor()
+        visitor.join(name).raise_for_status()
+        return visitor
+
+    def contents(self):
+        with closing(sqlite3.connect(self.folder / "study.sqlite")) as database:
+            return list(database.iterdump())
+
+
+class Visitor:
+    def __init__(self, client, token):
+        self.client, self.token = client, token
+        self.headers = {"Authorization": f"Bearer {token}"}
+
+    def post(self, route, body=None, **raw):
+        return self.client.post(f"/api/{route}", json=body, headers=self.headers, **raw)
+
+    def join(self, name):
+        return self.post("join", {"participant": name, "agreed": True})
+
+    def state(self):
+        return self.client.get("/api/state", headers=self.headers).json()
+
+    def play(self, actions, **others):
+        """Returns the state before each action, and after the last."""
+        states = [self.state()]
+        for action in actions:
+            reply = self.post("response", answer(states[-1]["step"], int(action), **others))
+            states.append(reply.raise_for_status().json())
+        return states
+
+
+@pytest.fixture
+def open_lab(tmp_path):
+    """Opening a second lab is restarting the server, as they share the folder."""
+    with ExitStack() as stack:
+
+        def open_lab(task, folder=tmp_path / "study", **settings):
+            lab = Lab(folder, task, **settings)
+            stack.callback(lab.store.database.close)
+            stack.enter_context(lab.client)
+            return lab
+
+        yield open_lab
