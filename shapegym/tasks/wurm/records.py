@@ -1,0 +1,42 @@
+"""Checks of recorded trials that these tasks share."""
+
+import numpy as np
+
+from shapegym.core.maths import Array
+from shapegym.core.recorded import Recorded
+
+
+def answered(recorded: Recorded) -> Array:
+    """Whether every choice of the trial was made."""
+    return ~np.isnan(sum(recorded[name] for name in recorded.task.action_columns()))
+
+
+def require(recorded: Recorded, name: str, among: Array | bool = True) -> None:
+    recorded.refuse(
+        among & answered(recorded) & np.isnan(recorded[name]),
+        f"this trial was answered, so it needs `{name}`. Fill it in or, if the response was "
+        f'missed, say so: missed={{"{name}": "NaN"}}.',
+    )
+
+
+def derive(recorded: Recorded, name: str, values: Array, source: str) -> None:
+    """Add a column that follows from others. One that is there already must agree."""
+    if name in recorded:
+        recorded.refuse(
+            np.abs(recorded[name] - values) > 1e-6,
+            f"`{name}` is not what follows from {source}. Correct it, or set the column aside: "
+            f'columns={{"old_{name}": "{name}"}}.',
+        )
+    recorded[name] = values
+
+
+def fill_blocks(recorded: Recorded, name: str) -> None:
+    """Complete a column that holds one value for a whole block."""
+    starts = np.flatnonzero(recorded.first)
+    values = np.fmax.reduceat(recorded[name], starts)[np.cumsum(recorded.first) - 1]
+    recorded.refuse(
+        recorded[name] < values,
+        f"`{name}` changes within this block, and the task has one for each block. "
+        'Name the column that numbers the blocks: columns={"block": ...}.',
+    )
+    recorded[name] = values

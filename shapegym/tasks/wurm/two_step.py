@@ -1,0 +1,156 @@
+"""The two-step task of Daw et al. (2011)."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from shapegym.core.errors import ShapegymError
+from shapegym.core.maths import Array
+from shapegym.core.recorded import Recorded
+from shapegym.core.scene import Scene
+from shapegym.core.task import Column, Task
+from shapegym.tasks.arguments import number, number_range, session_length
+from shapegym.tasks.wurm.records import derive, require
+from shapegym.tasks.wurm.scenes import pair_of_options
+from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
+from shapegym.tasks.wurm.walks import anywhere, by_trial, reflected_step, replayed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TRANSITIONS = ("common", "rare")
+CHANCES = ("chance_0", "chance_1", "chance_2", "chance_3")
+
+
+class TwoStep(Task):
+    """A first choice leads, usually, to one of two states, where a second choice may be paid.
+
+    Whether a reward after a rare transition draws the first choice back tells model-free from
+    model-based learning (Daw et al. 2011).
+
+    ## Action space
+    `Discrete(2)`. A trial is two steps: the first choice, then the second.
+
+    ## Observation space
+    `Discrete(3)`: 0 at the first stage, and 1 + `state` at the second.
+
+    ## Rewards
+    0 for the first choice. For the second, 1 with the option's chance, otherwise 0. The columns
+    `chance_0` to `chance_3` are those of the options 2 × `state` + action.
+
+    ## Episode end
+    Terminates after the last trial of the last block.
+
+    ## Arguments
+    - `trials`: in each block.
+    - `blocks`: how many times the task is played, with new chances in each.
+    - `common`: the probability that first choice 0 leads to state 0, and choice 1 to state 1.
+    - `drift`: the SD of the step that each chance takes on every trial.
+    - `limits`: the chances start anywhere between these, and bounce off them.
+    """
+
+    n_actions = 2
+    decisions = 2
+    n_stimuli = 3
+    state = Column(size=2)
+    transition = Column(labels=TRANSITIONS)
+    chance_0 = Column(float)
+    chance_1 = Column(float)
+    chance_2 = Column(float)
+    chance_3 = Column(float)
+    aliases: ClassVar[Mapping[str, str]] = {
+        "level1_choice": "action_0",
+        "choice_0": "action_0",
+        "choice_1": "action_1",
+        **dict(zip(("A1prob", "A2prob", "B1prob", "B2prob"), CHANCES, strict=True)),
+    }
+
+    def __init__(
+        self,
+        trials: int = 201,
+        blocks: int = 1,
+        common: float = 0.7,
+        drift: float = 0.025,
+        limits: Sequence[float] = (0.25, 0.75),
+    ) -> None:
+        self.trials, self.blocks = session_length(trials, blocks)
+        self.common = np.array([number("common", common, 0.5, 1)])  # in each condition
+        self.drift = number("drift", drift, 0, 1)
+        self.low, self.high = number_range("limits", limits, 0, 1)
+        self.schedule = np.empty((0, 4))
+
+    def show(self) -> None:
+        self.chance_0 = self.drifted(0, self.chance_0)
+        self.chance_1 = self.drifted(1, self.chance_1)
+        self.chance_2 = self.drifted(2, self.chance_2)
+        self.chance_3 = self.drifted(3, self.chance_3)
+
+    def drifted(self, option: int, chance: float) -> float:
+        if self.trial == 0:
+            chance = anywhere(self, self.low, self.high)
+        else:
+            chance = reflected_step(self, chance, self.drift, self.low, self.high)
+        return replayed(self.schedule, self.trial, option, chance)
+
+    def observe(self) -> int:
+        return 0 if self.decision == 0 else 1 + self.state
+
+    def step(self, action: int) -> float:
+        if self.decision == 0:
+            self.transition = 0 if self.random() < self.common[0] else 1
+            self.state = action ^ self.transition
+            return 0.0
+        chances = (self.chance_0, self.chance_1, self.chance_2, self.chance_3)
+        return 1.0 if self.random() < chances[2 * self.state + action] else 0.0
+
+    def outcomes(self) -> tuple[float, float]:
+        """The state that the first choice led to."""
+        return 1.0 * self.state, 0.0
+
+    def scene(self) -> Scene:
+        caption = f"trial {self.trial}, stage {self.decision + 1}"
+        return Scene([pair_of_options(self.observe())], caption)
+
+    def decode(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """hBayesDM's `level2_choice` is 1 or 2 in the first state, and 3 or 4 in the second."""
+        if "level2_choice" not in table or "action_1" in table or "action_0" not in table:
+            return table
+        import pandas as pd
+
+        if "state" in table:
+            raise ShapegymError(
+                "`level2_choice` says which state was reached, and there is a column `state` too. "
+                'Set that one aside: columns={"old_state": "state"}.'
+            )
+        cells = table["level2_choice"].mask(table["action_0"].isna())
+        option = pd.to_numeric(cells, errors="coerce").astype(float) - 1
+        wrong = option.notna() & ~option.isin(range(4))
+        if wrong.any():
+            raise ShapegymError(
+                f"Column `level2_choice`, row {wrong.idxmax()}, is {cells[wrong].iloc[0]}: it must "
+                'be 1 to 4. If that marks a missed response, say so: missed={"level2_choice": ...}.'
+            )
+        return table.assign(state=option // 2, action_1=option % 2)
+
+    def complete(self, recorded: Recorded) -> None:
+        require(recorded, "reward")
+        require(recorded, "state")
+        recorded.refuse(
+            np.isnan(recorded["action_1"]) & (recorded["reward"] > 0),
+            "this trial was paid, but its second choice is empty or not a number. Correct it.",
+        )
+        rare = np.abs(recorded["state"] - recorded["action_0"])
+        derive(recorded, "transition", rare, "`action_0` and `state`")
+
+    def stays(self, recorded: Recorded) -> list[Repeats]:
+        return [after_reward(recorded, then=("transition",))]
+
+    def scores(self, recorded: Recorded) -> dict[str, Array]:
+        return super().scores(recorded) | stay_scores(recorded, self.stays(recorded))
+
+    def as_played(self, recorded: Recorded) -> Self:
+        task = super().as_played(recorded)
+        if all(name in recorded for name in CHANCES):
+            task.schedule = by_trial(recorded, *(recorded[name] for name in CHANCES))
+        return task
