@@ -1,0 +1,202 @@
+"""What an agent has learnt by the end of its trials: each state's value and best action."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.analysis.atlas import Atlas, atlas_of
+from shapegym.core.agent import Situation
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.maths import Array
+from shapegym.core.model import AgentLike, as_model
+from shapegym.core.parameters import InverseTemperature
+from shapegym.core.result import Result
+from shapegym.core.space import Space
+from shapegym.core.streams import settle_seed, spawn
+from shapegym.data.check import check
+from shapegym.data.params import require_values, values_for
+from shapegym.data.steps import Steps
+from shapegym.data.study import Study
+from shapegym.engine.instance import build_agent, generate
+from shapegym.engine.kernel import Kernel, Many
+from shapegym.engine.parallel import parallel_map
+from shapegym.engine.trace import add_note_takers, follow
+from shapegym.engine.trial import TIE
+from shapegym.tasks.resolve import TaskLike, as_task
+
+MAX_VALUES = 200_000_000  # subjects × states × actions
+
+
+@dataclass(repr=False)
+class Policy(Result):
+    """Values and best actions. A state is a maze's cell, or elsewhere one of the agent's view."""
+
+    agent: str
+    names: pd.Index  # of the subjects
+    values: Array  # subjects × states × (the state's own value, then each action's)
+    atlas: Atlas
+
+    @cached_property
+    def states(self) -> pd.DataFrame:
+        """A row for each state: the median values over subjects, and the best action by them."""
+        with warnings.catch_warnings(action="ignore"):  # NumPy's, of −∞ and unavailable actions
+            return self._table(np.median(self.values, axis=0, keepdims=True)).set_index("state")
+
+    @cached_property
+    def subjects(self) -> pd.DataFrame:
+        """The same with a row for each subject and state."""
+        table = self._table(self.values)
+        table.insert(0, "subject", self.names.repeat(len(self.atlas.states)))
+        return table
+
+    @property
+    def path(self) -> list[int]:
+        """The states that the best actions lead along from the start, until a tie or a loop."""
+        return self._walk()[0]
+
+    @property
+    def arrives(self) -> bool:
+        """Whether the path ends an episode, as it does at a maze's goal."""
+        return self._walk()[1]
+
+    def of(self, subject: Any) -> "Policy":
+        """One subject's own policy."""
+        at = np.flatnonzero(self.names.astype(str) == str(subject))
+        if not len(at):
+            raise unknown("subject", subject, [*self.names[:20], *["…"] * (len(self.names) > 20)])
+        return replace(self, names=self.names[at], values=self.values[at])
+
+    def __repr__(self) -> str:
+        ending = "which arrives" if self.arrives else "which does not arrive"
+        return f"Policy of {self.agent}, with the path {self.path}, {ending}\n{self.states}"
+
+    def _walk(self) -> tuple[list[int], bool]:
+        return self.atlas.walk(self.states["action"].dropna().astype(int).to_dict())
+
+    def _table(self, values: Array) -> pd.DataFrame:
+        actions = values[..., 1:]
+        candidates = np.where(self.atlas.ignored | np.isnan(actions), -np.inf, actions)
+        top = candidates.max(axis=-1, keepdims=True)
+        with np.errstate(invalid="ignore"):
+            tied = (candidates >= top - TIE * np.abs(top)).sum(axis=-1) != 1
+        table = {"state": np.tile(self.atlas.states, len(values))}
+        if self.atlas.stage:
+            table["row"], table["column"] = np.divmod(table["state"], self.atlas.stage.layout.width)
+        table["value"] = values[..., 0].ravel()
+        table["action"] = pd.arrays.IntegerArray(candidates.argmax(axis=-1).ravel(), tied.ravel())
+        table |= {f"value_{at}": actions[..., at].ravel() for at in range(actions.shape[-1])}
+        return pd.DataFrame(table)
+
+
+def policy(
+    trials: pd.DataFrame,
+    task: TaskLike,
+    agent: AgentLike,
+    params: Mapping[str, Any] | pd.DataFrame | None = None,
+    *,
+    seed: int | None = None,
+    workers: int | None = None,
+) -> Policy:
+    """Take an agent through recorded trials, let it rest, and read what it would do.
+
+    An action's value is the agent's preference at an inverse temperature of 1.
+
+    Args:
+        params: a dict, or a DataFrame with a `subject` column, such as `Fits.table`. By default,
+            the `true_` columns of a simulation.
+        seed: of the agent's own random numbers. By default that of the simulation, or else 0.
+        workers: how many cores to use; all by default.
+    """
+    study = check(trials, as_task(task))
+    space = study.space(as_model(agent))
+    built = build_agent(space, study.task)
+    if built.n_hidden:
+        raise ShapegymError(
+            f"{space.model.label} makes a hidden choice, so its trials do not settle what it has "
+            "learnt. `latents` gives the probabilities of its choices."
+        )
+    values = values_for(
+        _simulated(study, space) if params is None else params, space, study.subjects
+    )
+    settled = settle_seed(study.about.get("seed", 0) if seed is None else seed)
+    atlas = atlas_of(study, space, built.by_place)
+    if len(study) * atlas.ignored.size > MAX_VALUES:
+        raise ShapegymError(
+            f"These policies would hold {len(study) * atlas.ignored.size:,} values, past the limit "
+            f"of {MAX_VALUES:,}. Take fewer subjects at a time."
+        )
+
+    def job(part: range) -> Array:
+        steps = study.steps(space, part)
+        used, names = space.used(steps.levels_met), steps.recorded.subjects
+        return _read(space, steps, require_values(values[part], used, space, names), settled, atlas)
+
+    parts = parallel_map(job, study.parts(), workers, "Following trials")
+    return Policy(space.model.label, study.subjects, np.concatenate([*parts]), atlas)
+
+
+def _simulated(study: Study, space: Space) -> pd.DataFrame:
+    columns = {f"true_{name}": name for name in space.names}
+    if lacking := [column for column in columns if column not in study.table]:
+        raise ShapegymError(
+            f"The trials have no column `{lacking[0]}`, so give `params`. "
+            f"{space.model.label} takes: {', '.join(space.names)}."
+        )
+    return study.table.iloc[study.bounds[:-1]][["subject", *columns]].rename(columns=columns)
+
+
+def _read(space: Space, steps: Steps, values: Array, seed: int, atlas: Atlas) -> Array:
+    agent = build_agent(space, steps.task)
+    tables, latents = add_note_takers(agent, space)
+    parameters = space.model.parameters().items()
+    type(agent)._unscale = generate(
+        "",
+        [f"self.{name} = 1.0" for name, kind in parameters if isinstance(kind, InverseTemperature)],
+    )
+    notes = tuple(
+        np.empty((len(steps.rows), n)) for n in (agent.n_actions, len(tables), len(latents))
+    )
+    out = np.full((len(steps), len(atlas.states), 1 + agent.n_actions), np.nan)
+    Kernel(read_policies, Many(agent, 2))(
+        steps.rows,
+        steps.bounds,
+        spawn(seed, "agent", steps.numbers),
+        values.take(space.slots, axis=1),
+        notes,
+        atlas.situations,
+        out,
+    )
+    out[..., 0] = np.where(np.isnan(out[..., 0]), np.fmax.reduce(out[..., 1:], -1), out[..., 0])
+    return out
+
+
+def read_policies(
+    agents: Any,
+    steps: Array,
+    bounds: Array,
+    keys: Array,
+    values: Array,
+    notes: tuple[Array, ...],
+    situations: Array,
+    out: Array,
+) -> None:
+    agent = agents[0]
+    for subject in range(len(keys)):
+        one = slice(subject, subject + 1)
+        follow(
+            agents, steps, bounds[subject:], keys[one], values[one], notes[0], notes[1], notes[2]
+        )
+        agent.rest()
+        agent._unscale()
+        for at in range(len(situations)):
+            state, stimulus, available, decision = situations[at]
+            agent.prepare(Situation(state, stimulus, available, decision, agent._level))
+            out[subject, at, 0] = agent.state_value(state)
+            for action in range(agent.n_actions):
+                if available >> min(action, 63) & 1:
+                    out[subject, at, 1 + action] = agent.prefer(state, action)
