@@ -1,0 +1,69 @@
+"""The trials and agents behind some fits, from the fits themselves or as given again."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.model import AgentLike, Model, as_models
+from shapegym.data.check import check
+from shapegym.data.schema import MARK
+from shapegym.data.study import Study
+from shapegym.inference.fits import Fits
+from shapegym.tasks.resolve import TaskLike, resolve
+
+
+def study_of(
+    fits: Fits,
+    trials: pd.DataFrame | None = None,
+    task: TaskLike | None = None,
+    subjects: Iterable[Any] | None = None,
+) -> tuple[Study, Any]:
+    """The trials of the fitted subjects who answered any, and the environment to step, if one."""
+    if not isinstance(fits, Fits):
+        raise ShapegymError(f"This takes the result of `fit`, not {type(fits).__name__}.")
+    if (trials is None and fits.trials is None) or (task is None and fits.task is None):
+        raise ShapegymError(
+            "These fits do not hold their trials and task. Give them again: trials=..., task=..."
+        )
+    design, env = resolve(fits.task if task is None else task)  # type: ignore[arg-type]
+    table = fits.trials
+    if trials is not None:
+        checked = check(trials, design)
+        if fits.about.get("data") not in (None, checked.fingerprint()):
+            raise ShapegymError("These are not the trials that were fitted. Read them as before.")
+        table = checked.marked_table()
+    assert table is not None
+    study = Study(table, design)
+    study.about = table.attrs.get(MARK, {})
+    names = study.subjects.astype(str)
+    answered = fits.table["subject"][fits.table["n_trials"] > 0]
+    kept = names.isin(pd.Index(answered.unique()).astype(str))
+    if subjects is not None:
+        one = isinstance(subjects, str) or not isinstance(subjects, Iterable)
+        wanted = pd.Index([subjects] if one else list(subjects)).astype(str)
+        for name in wanted.difference(names):
+            raise unknown("subject", name, [*names[:10], *["…"] * (len(names) > 10)])
+        kept &= names.isin(wanted)
+    if not kept.any():
+        raise ShapegymError("None of these subjects answered a trial.")
+    if not kept.all():
+        rows = [np.arange(*study.bounds[at : at + 2]) for at in np.flatnonzero(kept)]
+        about, study = study.about, Study(table.iloc[np.concatenate(rows)], design)
+        study.about = about
+    return study, env
+
+
+def models_of(fits: Fits, agents: AgentLike | Iterable[AgentLike] | None = None) -> list[Model]:
+    held = {model.label: model for model in fits.models or ()}
+    if agents is None and not held:
+        raise ShapegymError("These fits do not hold their agents. Give them again: agents=...")
+    several = isinstance(agents, Iterable) and not isinstance(agents, str)
+    wanted: Any = list(held) if agents is None else agents if several else [agents]
+    models = as_models([held.get(a, a) if isinstance(a, str) else a for a in wanted])
+    for model in models:
+        if model.label not in (fitted := fits.table["agent"].unique().tolist()):
+            raise unknown("fitted agent", model.label, fitted)
+    return models

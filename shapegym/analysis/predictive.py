@@ -1,0 +1,265 @@
+"""Predictive checks: does a fitted agent, left to play by itself, behave as its subject did?"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shapegym.analysis.fitted import models_of, study_of
+from shapegym.analysis.replay import Sessions
+from shapegym.analysis.scoring import check_repeats, known_mean, numeric, scores_by
+from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.maths import Array
+from shapegym.core.model import AgentLike
+from shapegym.core.recorded import Recorded
+from shapegym.core.result import Result
+from shapegym.core.streams import settle_seed
+from shapegym.data.params import values_for
+from shapegym.data.study import Study
+from shapegym.engine.parallel import parallel_map
+from shapegym.envs.run import SMALL_JOB
+from shapegym.inference.fits import Fits
+from shapegym.tasks.foreign import ForeignTask
+from shapegym.tasks.resolve import TaskLike
+
+JOB_ROWS = 200_000
+CHECKED_ROWS = 10_000
+TAIL = 0.025
+
+
+@dataclass(eq=False)
+class Prediction(Result):
+    """Observed behaviour beside that of the fitted agents.
+
+    In each table `simulated` is the mean over the repeats, and `low` to `high` holds 95% of them.
+
+    Attributes:
+        summary: for each agent and score, the mean over subjects, with the repeats' `sd` and `p`,
+            the two-sided share of repeats that lie as far out as what was observed.
+        scores: the same for each subject.
+        curves: each score's mean over subjects in bins of trials, whose middle is `trial`.
+        notes: where subjects could not be simulated on their own schedules.
+    """
+
+    summary: pd.DataFrame
+    scores: pd.DataFrame
+    curves: pd.DataFrame
+    notes: list[str]
+    repeats: int
+    about: dict[str, Any]
+
+    def __repr__(self) -> str:
+        table = self.summary.to_string(float_format="{:.3f}".format, index=False)
+        return "\n".join([table, *self.notes])
+
+
+class Measured(NamedTuple):
+    scores: Array  # repeats × subjects × scores
+    sums: Array  # repeats × bins × scores: over the subjects who have that score in that bin
+    counts: Array
+
+
+def predict(
+    fits: Fits,
+    *,
+    repeats: int = 200,
+    bins: int = 20,
+    subjects: Iterable[Any] | None = None,
+    agents: AgentLike | Iterable[AgentLike] | None = None,
+    trials: pd.DataFrame | None = None,
+    task: TaskLike | None = None,
+    seed: int | None = 0,
+    workers: int | None = None,
+) -> Prediction:
+    """Simulate each fitted subject afresh, at their fitted values and on their own schedule.
+
+    The agents make their own choices and learn from their own rewards, so that an agent which
+    only follows the last choice is found out (Palminteri, Wyart and Koechlin 2017).
+
+    Args:
+        repeats: how often each subject is simulated.
+        bins: about how many points a learning curve has.
+        subjects: whom to simulate; by default all.
+        agents: some of those fitted, by label or as they were given to `fit`; by default all.
+        trials, task: what was fitted, where `fits` does not hold it. A foreign or wrapped
+            environment must always be given again.
+    """
+    repeats, seed = whole_number("repeats", repeats, most=100_000), settle_seed(seed)
+    study, env = study_of(fits, trials, task, subjects)
+    if env is None and (study.task.wrapped or isinstance(study.task, ForeignTask)):
+        raise ShapegymError(
+            "These fits are of a foreign or wrapped environment, which they do not hold. "
+            "Give it again: predict(fits, task=env)."
+        )
+    spaces = [study.space(model) for model in models_of(fits, agents)]
+    values = [values_for(fits.table, space, study.subjects) for space in spaces]
+    longest = int(np.diff(study.bounds).max())
+    check_repeats(repeats, longest)
+    edges = _bin_edges(int(study.table["trial"].max()) + 1, whole_number("bins", bins, most=1000))
+    small = len(study.table) * repeats * len(spaces) <= SMALL_JOB
+    numbers = (
+        pd.Index(fits.table["subject"].unique()).astype(str).get_indexer(study.subjects.astype(str))
+    )
+    parts = study.parts(max(1, JOB_ROWS // (longest * repeats)))
+    first = study.recorded(parts[0])
+    names = list(numeric(first.task.scores(first)))
+
+    def work(part: range) -> tuple[list[Measured], list[bool]]:
+        sessions = Sessions(study.recorded(part), study.table, env)
+        measured = [_measure(sessions.recorded, 1, names, edges)]
+        for space, fitted in zip(spaces, values, strict=True):
+            played = sessions.replay(space, fitted[part], numbers[part], repeats, seed, small)
+            measured.append(_measure(played, repeats, names, edges))
+        return measured, [sessions.on_own_schedule(space) for space in spaces]
+
+    labels = [space.model.label for space in spaces]
+    tally = _Tally(labels, names, repeats, len(edges) - 1)
+    own = np.ones(len(spaces), bool)
+    done = parallel_map(work, parts, workers if env is None else 1, "Simulating")
+    for part, (measured, on_own) in zip(parts, done, strict=True):
+        tally.add(study.subjects[part], measured)
+        own &= on_own
+    about: dict[str, Any] = {
+        "task": fits.about.get("task"),
+        "seed": seed,
+        "index": _index_names(study),
+    }
+    notes = _notes(study, [label for label, each in zip(labels, own, strict=True) if not each])
+    mismatch = _mismatch(study, seed) if env is None else []
+    about["task_matches"] = not mismatch
+    notes = mismatch + notes
+    middles = (edges[:-1] + edges[1:] - 1) / 2
+    return Prediction(tally.summary(), tally.scores(), tally.curves(middles), notes, repeats, about)
+
+
+def _index_names(study: Study) -> dict[int, str]:
+    """The task's coded columns by their sizes: what numbers scores such as `correct_0`."""
+    sizes = {name: column.size_in(study.task) for name, column in study.task.columns().items()}
+    return {
+        size: name for name, size in sizes.items() if size and [*sizes.values()].count(size) == 1
+    }
+
+
+def _bin_edges(length: int, bins: int) -> Array:
+    """Bins of one width where possible, so that they keep step with any rhythm in the task."""
+    ideal = max(length / bins, 1)
+    even = [w for w in range(math.ceil(ideal / 2), math.floor(ideal * 2) + 1) if length % w == 0]
+    width = min(even, key=lambda w: abs(math.log(w / ideal)), default=math.ceil(ideal))
+    return np.append(np.arange(0, length, width), length)
+
+
+def _measure(recorded: Recorded, repeats: int, names: list[str], edges: Array) -> Measured:
+    def stacked(scores: dict[str, Array], *shape: int) -> Array:
+        columns = np.stack([scores[name] for name in names], axis=-1, dtype=float)
+        return columns.reshape(repeats, -1, *shape, len(names))
+
+    n_bins, n_groups = len(edges) - 1, len(recorded.subjects)
+    # A simulated episode may run on past the last bin, into a spare one.
+    group = recorded.subject * (n_bins + 1) + np.where(
+        recorded["trial"] < edges[-1], recorded["trial"].astype(np.int64) // edges[1], n_bins
+    )
+    size = n_groups * (n_bins + 1)
+    binned = stacked(scores_by(recorded, group, size), n_bins + 1)[:, :, :-1]
+    met = np.bincount(group, minlength=size).reshape(repeats, -1, n_bins + 1)[:, :, :-1, None] > 0
+    known = met & ~np.isnan(binned)
+    whole = stacked(recorded.task.scores(recorded))
+    return Measured(whole, np.where(known, binned, 0).sum(axis=1), known.sum(axis=1))
+
+
+class _Tally:
+    """Gathers parts of the study. Index 0 is what was observed, and the agents follow."""
+
+    def __init__(self, labels: list[str], names: list[str], repeats: int, n_bins: int) -> None:
+        self.labels, self.names = labels, names
+        self.totals = np.zeros((2, 1 + len(labels), repeats, len(names)))  # sums, and counts
+        self.binned = np.zeros((2, 1 + len(labels), repeats, n_bins, len(names)))
+        self.subjects: list[pd.Index] = []
+        self.each: list[dict[str, Array]] = []
+
+    def add(self, subjects: pd.Index, measured: list[Measured]) -> None:
+        scores = np.stack(np.broadcast_arrays(*(each.scores for each in measured)))
+        scores[1:, :, np.isnan(scores[0, 0])] = np.nan  # both sides average over the same people
+        self.totals += np.nansum(scores, axis=2), (~np.isnan(scores)).sum(axis=2)
+        for at, each in enumerate(measured):
+            self.binned[:, at] += each.sums, each.counts
+        self.subjects.append(subjects)
+        self.each.append(_beside(scores))
+
+    def summary(self) -> pd.DataFrame:
+        means = _ratio(*self.totals)
+        observed, simulated = means[:1, :1], means[1:]
+        tails = np.minimum((simulated <= observed).sum(1), (simulated >= observed).sum(1))
+        p = np.minimum(2 * (tails + 1) / ((~np.isnan(simulated)).sum(1) + 1), 1)
+        spread = np.sqrt(known_mean((simulated - known_mean(simulated, 1)[:, None]) ** 2, 1))
+        columns = _beside(means) | {"sd": spread, "p": np.where(np.isnan(spread), np.nan, p)}
+        return _long(columns, agent=self.labels, score=self.names)
+
+    def scores(self) -> pd.DataFrame:
+        columns = {n: np.concatenate([each[n] for each in self.each], 1) for n in self.each[0]}
+        subjects = self.subjects[0].append(self.subjects[1:])
+        return _long(columns, agent=self.labels, subject=subjects, score=self.names)
+
+    def curves(self, middles: Array) -> pd.DataFrame:
+        columns = _beside(_ratio(*self.binned).swapaxes(2, 3))
+        return _long(columns, agent=self.labels, score=self.names, trial=middles)
+
+
+def _ratio(sums: Array, counts: Array) -> Array:
+    return sums / np.where(counts > 0, counts, np.nan)
+
+
+def _beside(values: Array) -> dict[str, Array]:
+    """From (observed, then agents) × repeats × anything, to columns of agents × anything."""
+    ordered = np.sort(values[1:], axis=1)  # NaN last
+    known = (~np.isnan(ordered)).sum(axis=1, keepdims=True)
+    # Between these two of n draws, a further one falls at least 95% of the time, once n ≥ 39.
+    inset = np.maximum(((known + 1) * TAIL + 1e-9).astype(int) - 1, 0)
+    simulated = known_mean(ordered, 1)
+    return {
+        "observed": np.broadcast_to(values[0, 0], simulated.shape),
+        "simulated": simulated,
+        "low": np.take_along_axis(ordered, inset, 1)[:, 0],
+        "high": np.take_along_axis(ordered, known - 1 - inset, 1)[:, 0],
+    }
+
+
+def _long(columns: dict[str, Array], **axes: Any) -> pd.DataFrame:
+    index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
+    return pd.DataFrame({n: each.ravel() for n, each in columns.items()}, index).reset_index()
+
+
+def _notes(study: Study, afresh: list[str]) -> list[str]:
+    notes = []
+    if afresh:
+        notes.append(
+            f"{', '.join(afresh)} played whole sessions as the task draws them, and not each "
+            "subject's own schedule."
+        )
+    if lacking := [f"`{name}`" for name in study.task.columns() if name not in study.table]:
+        notes.append(
+            f"The trials lack {', '.join(lacking)}, so the simulations follow {study.task.name}'s "
+            "own settings there, which may not be what the subjects met. Name the column when "
+            "reading, if the files have it."
+        )
+    return notes
+
+
+def _mismatch(study: Study, seed: int) -> list[str]:
+    """A fit needs no reward probabilities, so wrong ones go unnoticed until agents play alone."""
+    most = max(1, int(np.searchsorted(study.bounds, CHECKED_ROWS)))
+    surplus = Sessions(study.recorded(study.parts(most)[0]), study.table, None).surplus(seed)
+    # Subjects may have shared their luck, so a surplus must be sizeable as well as significant.
+    if (
+        len(surplus) < 30
+        or abs(surplus.mean()) <= surplus.std() * max(4 / len(surplus) ** 0.5, 0.05) + 1e-9
+    ):
+        return []
+    return [
+        f"The subjects earned {abs(surplus.mean()):.3f} {'more' if surplus.mean() > 0 else 'less'} "
+        f"a trial than {study.task.name}, as it is set up here, pays for the same choices. The "
+        "simulations therefore play another task than the subjects did: give it the experiment's "
+        "own probabilities and schedule. The fits use the recorded rewards."
+    ]

@@ -1,0 +1,84 @@
+"""Simulate and score a few subjects at a time, with no trial table in between."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from shapegym.core.errors import ShapegymError
+from shapegym.core.maths import Array
+from shapegym.core.recorded import Recorded
+from shapegym.core.space import Space
+from shapegym.core.task import Task
+from shapegym.engine.simulation import Keys, Simulator
+from shapegym.envs.run import play
+
+ROWS_AT_ONCE = 50_000  # few enough to stay in the CPU's cache
+MAX_REPEATED = 20_000_000  # trials in all of one subject's repeats, which are held at once
+
+
+class Player:
+    """Plays one model again and again, on one task or on several schedules of it.
+
+    It keeps its compiled simulator, unless the whole job is `small` or needs the environment.
+    """
+
+    def __init__(
+        self, space: Space, env: gym.Env[Any, Any] | None = None, small: bool = False
+    ) -> None:
+        self.space, self.env, self.small = space, env, small
+        self.simulator: Simulator | None = None
+
+    def __call__(
+        self, task: Task, values: Array, keys: Keys, episodes: int | None = None
+    ) -> tuple[dict[str, Array], Array]:
+        """The columns of all the subjects' trials, and each subject's number of them."""
+        if self.small or self.env is not None or episodes is not None or task.episodic:
+            return play(self.space, task, self.env, values, keys, episodes=episodes, workers=1)
+        if self.simulator is None:
+            self.simulator = Simulator(self.space, task)
+        else:
+            self.simulator.use(task)
+        columns = self.simulator.allocate(len(values))
+        return columns, self.simulator(values, keys, columns)
+
+
+def check_repeats(repeats: int, length: int) -> None:
+    if repeats * length > MAX_REPEATED:
+        raise ShapegymError(
+            f"{repeats:,} repeats of {length:,} trials are past the limit of {MAX_REPEATED:,} "
+            "trials for one subject. Ask for fewer `repeats`."
+        )
+
+
+def as_recorded(task: Task, columns: Mapping[str, Array], lengths: Array) -> Recorded:
+    """The columns that playing filled, for subjects of the given lengths."""
+    floats = {name: np.asarray(values, float) for name, values in columns.items()}
+    subject = np.repeat(np.arange(len(lengths)), lengths)
+    first = floats["trial"] == 0
+    return Recorded(task, floats, range(len(lengths)), subject, first, np.arange(len(subject)))
+
+
+def scores_by(recorded: Recorded, group: Array, n_groups: int) -> dict[str, Array]:
+    """The task's scores for any grouping of the rows. Each row still follows the same trial."""
+    return recorded.task.scores(replace(recorded, subject=group, subjects=range(n_groups)))
+
+
+def numeric(scores: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: values for name, values in scores.items() if values.dtype.kind in "biuf"}
+
+
+def known_mean(values: Array, axis: int) -> Array:
+    """The mean of what is not NaN, and NaN without a warning where nothing is."""
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis) / (~np.isnan(values)).sum(axis)
+
+
+def split(items: Array, size: int) -> list[Array]:
+    return np.split(items, range(max(size, 1), len(items), max(size, 1)))
+
+
+def joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

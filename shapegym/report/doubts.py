@@ -1,0 +1,190 @@
+"""What is doubtful about a result, in plain words."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shapegym.analysis.predictive import Prediction
+from shapegym.analysis.recovery import Recovery
+from shapegym.core.task import Task
+from shapegym.inference.compare import Comparison
+from shapegym.inference.fits import Fits
+from shapegym.report.estimates import estimates
+
+NAMED = 8  # subjects or parameters in one sentence
+SURE = 0.95  # a PXP
+WEAK = 1.0  # a log Bayes factor below this is "not worth more than a bare mention"
+FEW_TRIALS = 10  # for each parameter
+RHAT, ESS = 1.01, 400
+FAR = 4.0  # SDs of the simulations
+RECOVERED, CORRELATED = 0.75, 0.7
+
+
+class Doubt(NamedTuple):
+    title: str
+    text: str
+
+
+def listed(names: Sequence[Any]) -> str:
+    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
+    return ", ".join(map(str, list(names[:NAMED]))) + more
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def about_fits(fits: Fits) -> Iterator[Doubt]:
+    """What goes wrong in single fits, whether of people or of simulated subjects."""
+    table = fits.table
+    if len(silent := table["subject"][table["n_trials"] == 0].unique()):
+        yield Doubt(
+            "No answers", f"These subjects answered no trial, and are left out: {listed(silent)}."
+        )
+    table = table[table["n_trials"] > 0]
+    if len(failed := table[table["converged"].eq(False).fillna(False)]):
+        yield Doubt(
+            "Fits that did not converge",
+            f"{_by_agent(failed)}. Their estimates and evidence may be wrong. The column "
+            "`converged` of the fits says whose they are.",
+        )
+    if bounded := [*_on_bounds(fits)]:
+        yield Doubt(
+            "Estimates on a bound",
+            f"{'; '.join(bounded)}. The data ask for a value beyond the bound, or hardly constrain "
+            "the parameter. Such values distort means and tests. A method with priors, such as "
+            "map or hbi, keeps them inside.",
+        )
+    if len(short := table["subject"][table["n_trials"] < FEW_TRIALS * table["n_params"]].unique()):
+        yield Doubt(
+            "Few trials",
+            f"{count(len(short), 'subject')} answered fewer than {FEW_TRIALS} trials for each "
+            f"parameter of some agent: {listed(short)}.",
+        )
+    for rows in (table, fits.group):
+        if rows is not None and "rhat" in rows and "ess" in rows:
+            unmixed = rows[(rows["rhat"] > RHAT) | (rows["ess"] < ESS)]
+            if len(unmixed):
+                yield Doubt(
+                    "Chains that have not mixed",
+                    f"R-hat is above {RHAT} or there are fewer than {ESS} effective draws in "
+                    f"{count(len(unmixed), 'row')} of the {'fits' if rows is table else 'group table'}. "
+                    "Sample for longer before trusting their intervals.",
+                )
+
+
+def _by_agent(rows: pd.DataFrame) -> str:
+    counts = rows["agent"].value_counts(sort=False)
+    return ", ".join(f"{agent} for {count(n, 'subject')}" for agent, n in counts.items() if n)
+
+
+def _on_bounds(fits: Fits) -> Iterator[str]:
+    flagged = fits.table[fits.table["at_bound"].eq(True).fillna(False)]
+    if not len(flagged):
+        return
+    found = estimates(Fits(flagged, about=fits.about))
+    for agent, rows in flagged.groupby("agent", sort=False, observed=True):
+        places = [
+            f"{each.name} at {bound:g} for {n:,}"
+            for each in found
+            if each.agent == agent
+            for bound in each.bounds or ()
+            if (n := int((abs(each.values - bound) <= 1e-5 * np.ptp(each.bounds or 0)).sum()))
+        ]
+        which = f" ({', '.join(places)})" if places else ""
+        yield f"{agent} for {count(len(rows), 'subject')}{which}"
+
+
+def at_chance(fits: Fits) -> pd.Index:
+    """Subjects for whom no agent has more evidence than choosing every action equally often."""
+    task, table = fits.task, fits.table[fits.table["n_trials"] > 0]
+    if task is None or type(task).available is not Task.available or table["loglik"].isna().all():
+        return pd.Index([])
+    chance = -table["n_trials"] * task.decisions * math.log(task.n_actions)
+    lead = (
+        (table["log_evidence"] - chance).groupby(table["subject"], sort=False, observed=True).max()
+    )
+    return lead.index[lead <= 1e-9]
+
+
+def about_people(fits: Fits, comparison: Comparison | None) -> Iterator[Doubt]:
+    if len(guessing := at_chance(fits)):
+        yield Doubt(
+            "Subjects at chance",
+            f"For {count(len(guessing), 'subject')}, no agent has more evidence than guessing: "
+            f"{listed(guessing)}. Their parameters say nothing about learning.",
+        )
+    if comparison is None:
+        return
+    ranked = comparison.models.sort_values("frequency", ascending=False)
+    if ranked["pxp"].max() < SURE:
+        yield Doubt(
+            "No clear winner",
+            f"The probability that {ranked['pxp'].idxmax()} is the most frequent agent (PXP) is only "
+            f"{ranked['pxp'].max():.2f}. That all are equally frequent has the probability "
+            f"{comparison.bor:.2f}.",
+        )
+    yield from _ties(fits)
+
+
+def _ties(fits: Fits) -> Iterator[Doubt]:
+    table = fits.table[fits.table["n_trials"] > 0]
+    wide = table.pivot(index="subject", columns="agent", values="log_evidence")
+    values = np.nan_to_num(wide.to_numpy(float), nan=-np.inf, neginf=-1e300)
+    order = np.argsort(values, axis=1)[:, -2:]
+    close = np.diff(np.take_along_axis(values, order, 1))[:, 0] < WEAK
+    if close.mean() >= 0.2:
+        pairs, counts = np.unique(np.sort(order[close]), axis=0, return_counts=True)
+        first, second = wide.columns[pairs[counts.argmax()]]
+        yield Doubt(
+            "Agents that cannot be told apart",
+            f"For {close.sum():,} of {count(len(close), 'subject')}, the two best agents lie within a "
+            f"Bayes factor of {math.exp(WEAK):.1f}, most often {first} and {second}. A recovery "
+            "study shows whether this design can separate them.",
+        )
+
+
+def about_prediction(prediction: Prediction, winner: str) -> Iterator[Doubt]:
+    if not prediction.about["task_matches"]:  # then no agent is to blame
+        yield Doubt("The task is not set up as it was played", prediction.notes[0])
+        return
+    own = prediction.summary[prediction.summary["agent"] == winner]
+    gap = (own["observed"] - own["simulated"]).abs()
+    # With many subjects any gap is significant, so it must also be large enough to matter.
+    far = own[(gap > FAR * own["sd"]) & (gap > 0.05 * own["observed"].abs().clip(lower=0.2))]
+    if len(far):
+        gaps = [
+            f"{r.score} ({r.simulated:.2f}, observed {r.observed:.2f})" for r in far.itertuples()
+        ]
+        yield Doubt(
+            "Behaviour that the best agent misses",
+            f"Left to play by itself, {winner} does not reproduce {listed(gaps)}. Being the best "
+            "of these agents does not make it a good account.",
+        )
+
+
+def about_recovery(recovery: Recovery) -> Iterator[Doubt]:
+    confused = []
+    for agent, shares in recovery.confusion.iterrows():
+        if agent in shares and shares[agent] < RECOVERED:
+            rival = shares.drop(agent).idxmax()
+            confused.append(
+                f"{agent} is found again for {shares[agent]:.0%} of its subjects, and taken for "
+                f"{rival} for {shares[rival]:.0%}"
+            )
+    if confused:
+        yield Doubt(
+            "Agents that cannot be told apart",
+            f"{'; '.join(confused)}. More trials or another design may separate them.",
+        )
+    r = recovery.correlations["r"]
+    if weak := [
+        f"{n} of {agent} (r = {each:.2f})" for (agent, n), each in r[r < CORRELATED].items()
+    ]:
+        yield Doubt(
+            "Parameters that are poorly recovered",
+            f"{listed(weak)}. Differences between subjects in these are mostly noise.",
+        )

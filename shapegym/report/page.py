@@ -1,0 +1,157 @@
+"""One self-contained page about fits, or about a recovery study."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from shapegym.analysis.predictive import Prediction, predict
+from shapegym.analysis.recovery import Recovery
+from shapegym.core.errors import ShapegymError
+from shapegym.data.writing import claim, new_files
+from shapegym.inference.compare import Comparison, compare
+from shapegym.inference.fits import Fits
+from shapegym.report import doubts, sections
+from shapegym.report.doubts import Doubt, count
+from shapegym.report.estimates import groups_of
+from shapegym.report.parts import Section
+
+REPEATS = 20
+SIMULATED_SUBJECTS, SIMULATED_TRIALS = 200, 100_000  # at most, for each agent and repeat
+
+
+class Page(NamedTuple):
+    title: str
+    subtitle: str
+    finding: str
+    doubts: list[Doubt]
+    sections: list[Section]
+
+
+def write_report(
+    result: Fits | Recovery,
+    path: str | os.PathLike[str],
+    *,
+    comparison: Comparison | None = None,
+    groups: Any = None,
+    prediction: Prediction | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a page that needs no other file and no network, and return its path.
+
+    Args:
+        comparison: of these fits; by default `compare(fits, groups=groups)`.
+        groups: a column of the trials that has one value for each subject, or a Series by subject.
+        prediction: of these fits; by default a quick one, of at most 200 subjects.
+        overwrite: whether to replace a file that is there.
+    """
+    claim([path := Path(path)], overwrite)
+    if isinstance(result, Fits):
+        page = _about_fits(result, comparison, groups, prediction)
+    elif not isinstance(result, Recovery):
+        raise ShapegymError(f"A report is of fits or of a recovery, not {type(result).__name__}.")
+    elif any(each is not None for each in (comparison, groups, prediction)):
+        raise ShapegymError("A recovery's report takes no comparison, groups or prediction.")
+    else:
+        page = _about_recovery(result)
+    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    templates = jinja2.Environment(
+        autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    with new_files([path], overwrite) as (draft,):
+        draft.write_text(templates.from_string(source).render(page=page), encoding="utf-8")
+    return path
+
+
+def _about_fits(
+    fits: Fits, comparison: Comparison | None, groups: Any, prediction: Prediction | None
+) -> Page:
+    answered = fits.table[fits.table["n_trials"] > 0]
+    if not len(answered):
+        raise ShapegymError("No subject answered a trial, so there is nothing to report.")
+    groups, agents = groups_of(fits, groups), answered["agent"].unique().tolist()
+    if len(agents) == 1:
+        comparison = None
+    elif comparison is None:
+        comparison = compare(fits, groups=groups)
+    elif set(comparison.models.index) != set(agents):
+        raise ShapegymError("`comparison` is of other agents than these fits. Use compare(fits).")
+    winner = agents[0] if comparison is None else comparison.models["frequency"].idxmax()
+    played = _quick_prediction(fits, answered) if prediction is None else prediction
+    found = [*doubts.about_people(fits, comparison), *doubts.about_fits(fits)]
+    if isinstance(played, Prediction):
+        found = [*doubts.about_prediction(played, winner), *found]
+    n_subjects = answered["subject"].nunique()
+    return Page(
+        f"{_task_name(fits)}: {count(len(agents), 'agent')} fitted to {count(n_subjects, 'subject')}",
+        f"{', '.join(agents)}, by the method {answered['method'].iloc[0]}",
+        _finding(comparison, winner),
+        found,
+        [
+            *([] if comparison is None else [sections.the_comparison(comparison)]),
+            sections.the_behaviour(played, n_subjects),
+            sections.the_parameters(fits, groups),
+            sections.the_data(fits, groups),
+            sections.the_subjects(fits, groups),
+            sections.the_record(fits),
+        ],
+    )
+
+
+def _quick_prediction(fits: Fits, answered: pd.DataFrame) -> Prediction | str:
+    subjects = answered["subject"].unique()
+    size = min(SIMULATED_SUBJECTS, max(1, int(SIMULATED_TRIALS // answered["n_trials"].mean())))
+    chosen = np.random.default_rng(0).permutation(len(subjects))[:size]
+    try:
+        return predict(fits, repeats=REPEATS, subjects=subjects[chosen], workers=1)
+    except ShapegymError as error:
+        return f"{error} A report takes the result of `predict` as `prediction`."
+
+
+def _task_name(fits: Fits) -> str:
+    return fits.about.get("task", {}).get("name", "Fits")
+
+
+def _finding(comparison: Comparison | None, winner: str) -> str:
+    if comparison is None:
+        return f"Only {winner} was fitted, so nothing here says that it is a good account."
+    top = comparison.models.loc[winner]
+    finding = (
+        f"{winner} {'is' if top['pxp'] >= doubts.SURE else 'may be'} the most frequent agent: an "
+        f"estimated {top['frequency']:.0%} of the population follow it (PXP {top['pxp']:.2f})."
+    )
+    if comparison.p_same is not None and comparison.groups is not None:
+        names = doubts.listed(comparison.groups.index.unique("group"))
+        finding += (
+            f" The probability that the groups ({names}) follow the agents in the same shares is "
+            f"{comparison.p_same:.2f}."
+        )
+    return finding
+
+
+def _about_recovery(recovery: Recovery) -> Page:
+    fits, confusion = recovery.fits, recovery.confusion
+    own = [confusion.loc[agent, agent] for agent in confusion.index if agent in confusion]
+    r, findings = recovery.correlations["r"].dropna(), []
+    if own and confusion.shape[1] > 1:
+        findings.append(f"The generating agent fits best for {np.mean(own):.0%} of its subjects.")
+    if len(r):
+        span = " to ".join(dict.fromkeys(f"{each:.2f}" for each in (r.min(), r.max())))
+        findings.append(f"Fitted parameters correlate with the true ones at r = {span}.")
+    each = fits.table["subject"].nunique() // len(confusion)
+    own_fits = fits.table[fits.table["agent"] == fits.table["simulated"]]
+    return Page(
+        f"{_task_name(fits)}: a recovery study",
+        f"{count(each, 'subject')} simulated from each of {', '.join(confusion.index)}, and "
+        f"fitted by the method {fits.table['method'].iloc[0]}",
+        " ".join(findings),
+        [
+            *doubts.about_recovery(recovery),
+            *doubts.about_fits(Fits(own_fits, fits.group, fits.about)),
+        ],
+        [*sections.the_recovery(recovery), sections.the_record(fits)],
+    )

@@ -1,0 +1,225 @@
+"""What a report says."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.analysis.fitted import study_of
+from shapegym.analysis.predictive import Prediction
+from shapegym.analysis.recovery import Recovery
+from shapegym.inference.compare import Comparison
+from shapegym.inference.fits import Fits
+from shapegym.report import behaviour, comparisons
+from shapegym.report.doubts import at_chance, count
+from shapegym.report.estimates import estimates, plot_parameters
+from shapegym.report.parts import MOST_ROWS, Section
+
+HEADINGS = {
+    "xp": "XP",
+    "pxp": "PXP",
+    "bor": "BOR",
+    "best": "fits best",
+    "log_evidence": "summed log evidence",
+    "r_squared": "r²",
+    "rmse": "RMSE",
+}
+
+
+def _shown(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns="count", errors="ignore").rename(columns=HEADINGS).reset_index()
+
+
+def the_data(fits: Fits, groups: pd.Series | None) -> Section:
+    section = Section("The data")
+    answered = fits.table.drop_duplicates("subject")["n_trials"]
+    low, high = int(answered.min()), int(answered.max())
+    each = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    section.say(
+        f"{count(len(answered), 'subject')} answered {each} trials each, {int(answered.sum()):,} in all."
+    )
+    section.say(*fits.about.get("notes", []))
+    if fits.trials is None or fits.task is None:
+        return section
+    study, _ = study_of(fits)
+    recorded = map(study.recorded, study.parts())
+    scores = pd.concat(pd.DataFrame(each.task.scores(each)) for each in recorded)
+    scores = scores.set_index(study.subjects)
+    numbers = scores.select_dtypes(["number", "bool"]).astype(float).dropna(axis=1, how="all")
+    labels = scores.select_dtypes(exclude=["number", "bool"])
+    if groups is None:
+        table = numbers.agg(["mean", "std", "min", "max"]).T.rename(columns={"std": "SD"})
+        caption = "The task's scores, over subjects."
+    else:
+        table = pd.DataFrame({name: by_group(numbers[name], groups, "mean") for name in numbers}).T
+        caption = f"Each group's mean scores. {TEST}"
+    section.tabulate(table.rename_axis("score").reset_index(), caption, folded=len(table) > 10)
+    for name, values in labels.items():
+        counts = ", ".join(f"{label} {n:,}" for label, n in values.value_counts().items())
+        section.say(f"Subjects by `{name}`: {counts}.")
+    return section
+
+
+TEST = "p is from a Kruskal–Wallis test between the groups, not corrected for the number of rows."
+
+
+def by_group(values: pd.Series, groups: pd.Series, centre: str) -> pd.Series:
+    from scipy.stats import kruskal  # slow to import, and only groups need it
+
+    grouped = values.dropna().groupby(groups, observed=True)
+    centres = grouped.agg(centre).reindex(pd.Index(groups.unique()).sort_values())
+    testable = len(grouped) > 1 and values.nunique() > 1
+    p = kruskal(*(each for _, each in grouped)).pvalue if testable else np.nan
+    sizes = groups.value_counts()
+    return pd.Series([*centres, p], [*(f"{g} (n = {sizes[g]:,})" for g in centres.index), "p"])
+
+
+def the_comparison(comparison: Comparison) -> Section:
+    section = Section("Which agent fits best")
+    section.draw(
+        comparisons.plot_comparison(comparison),
+        "Random-effects model selection, in which each subject may follow another agent. PXP is "
+        "the probability that an agent is the most frequent, allowing for chance.",
+    )
+    section.tabulate(
+        _shown(comparison.models.sort_values("frequency", ascending=False)),
+        f"Log evidence: {comparison.evidence}. The probability that all are equally frequent "
+        f"(BOR) is {comparison.bor:.3g}.",
+    )
+    for table, caption in [
+        (comparison.families, "Families of agents."),
+        (comparison.conditions, "Each agent's frequency in each condition."),
+    ]:
+        if table is not None:
+            section.tabulate(_shown(table), caption)
+    if comparison.groups is not None:
+        section.draw(
+            comparisons.plot_groups(comparison),
+            f"The probability that the groups have the same frequencies is {comparison.p_same:.3g}.",
+        )
+        section.tabulate(_shown(comparison.groups), "Each group by itself.", folded=True)
+    return section
+
+
+def the_behaviour(prediction: Prediction | str, n_subjects: int) -> Section:
+    """`prediction` is the reason why there is none, where there is none."""
+    section = Section("Do the fitted agents behave like the subjects?")
+    if isinstance(prediction, str):
+        section.say(f"No agent was simulated. {prediction}")
+        return section
+    n = prediction.scores["subject"].nunique()
+    who = "Each subject" if n == n_subjects else f"Each of {n:,} subjects, drawn at random,"
+    section.say(
+        f"{who} was simulated afresh {prediction.repeats} times by each agent, at their fitted "
+        "values. The agents made their own choices, and learnt from their own rewards.",
+        *prediction.notes,
+    )
+    if prediction.summary["observed"].notna().any():
+        bands = "Means over subjects, with the range of the simulations."
+        section.draw(behaviour.plot_curves(prediction), bands)
+        section.draw(behaviour.plot_scores(prediction), bands)
+    return section
+
+
+def the_parameters(fits: Fits, groups: pd.Series | None) -> Section:
+    section, found = Section("Parameters"), estimates(fits)
+    if not found:
+        section.say("These agents have no free parameter.")
+        return section
+    section.draw(
+        plot_parameters(fits, groups=groups),
+        "A dot for each subject (at most 200 in a row), and in black the median and the quartiles.",
+    )
+    names = pd.DataFrame([each[:2] for each in found], columns=["agent", "parameter"])
+    if groups is None:
+        quartiles = [np.percentile(each.values, [50, 25, 75]) for each in found]
+        table = pd.DataFrame(quartiles, columns=["median", "lower quartile", "upper quartile"])
+        caption = "Over all subjects, whichever agent fits them best."
+    else:
+        table = pd.DataFrame([by_group(each.values, groups, "median") for each in found])
+        caption = f"Each group's median. {TEST}"
+        if fits.group is not None:  # estimates shrunk to one mean are not independent
+            table = table.drop(columns="p")
+            caption = "Each group's median. To test a difference, fit the groups as a covariate."
+    section.tabulate(pd.concat([names, table], axis=1), caption)
+    if fits.group is not None:
+        section.tabulate(
+            fits.group.dropna(axis=1, how="all"),
+            "The population, as the hierarchical fit estimates it.",
+        )
+    return section
+
+
+def the_subjects(fits: Fits, groups: pd.Series | None) -> Section:
+    section = Section("Each subject")
+    subjects = pd.Index(fits.table["subject"].unique())
+    rows = fits.table[
+        fits.table["subject"].isin(subjects[:MOST_ROWS]) & (fits.table["n_trials"] > 0)
+    ]
+    best = rows.sort_values("probability", ascending=False, kind="stable").drop_duplicates(
+        "subject"
+    )
+    best = best.set_index("subject").loc[rows["subject"].unique()]
+    values: dict[Any, list[str]] = {subject: [] for subject in best.index}
+    for each in estimates(Fits(best.reset_index(), about=fits.about)):
+        for subject, value in each.values.items():
+            values[subject].append(f"{each.name} {value:.3g}")
+    flags = {
+        "at chance": best.index.isin(at_chance(Fits(rows, task=fits.task))),
+        "on a bound": best["at_bound"].eq(True).fillna(False).to_numpy(),
+        "not converged": best["converged"].eq(False).fillna(False).to_numpy(),
+    }
+    table = {
+        "subject": best.index.astype(str),
+        **({} if groups is None else {"group": groups.reindex(best.index).astype(str).array}),
+        "trials": best["n_trials"].array,
+        "best agent": best["agent"].array,
+        "probability": best["probability"].array,
+        "its parameters": [", ".join(each) for each in values.values()],
+        "doubts": [", ".join(n for n in flags if flags[n][at]) for at in range(len(best))],
+    }
+    caption = "The agent with the most evidence for each subject, and its probability among these."
+    if len(subjects) > MOST_ROWS:
+        caption += f" The first {MOST_ROWS} of {len(subjects):,} subjects; the fits have them all."
+    section.tabulate(pd.DataFrame(table), caption, folded=len(best) > 20)
+    return section
+
+
+def the_recovery(recovery: Recovery) -> list[Section]:
+    agents, parameters = Section("Model recovery"), Section("Parameter recovery")
+    if recovery.confusion.shape[1] > 1:
+        agents.draw(
+            comparisons.plot_confusion(recovery),
+            "Left: of each agent's simulated subjects, the share that each agent fits best. Right: "
+            "of those whom an agent fits best, the share that each agent simulated.",
+        )
+    if len(recovery.parameters):
+        parameters.draw(
+            comparisons.plot_recovered(recovery),
+            "Each agent fitted to its own subjects. On the line, a value is found again exactly.",
+        )
+        parameters.tabulate(
+            _shown(recovery.correlations),
+            "r is Pearson's correlation, and r² its square. Bias is the mean of fitted − true.",
+        )
+    return [section for section in (agents, parameters) if section.items]
+
+
+def the_record(fits: Fits) -> Section:
+    section, about = Section("How to repeat this"), fits.about
+    rows = {
+        name: about[name] for name in ("task", "method", "options", "seed", "data") if name in about
+    }
+    rows |= {f"agent {each['label']}": each for each in about.get("agents", [])}
+    rows |= {name: about[name] for name in ("simulated", "versions") if name in about}
+    rows["report"] = f"shapegym {version('shapegym')}"
+    values = [
+        v if isinstance(v, str) else json.dumps(v, ensure_ascii=False, default=str)
+        for v in rows.values()
+    ]
+    section.tabulate(
+        pd.DataFrame({"what": list(rows), "setting": values}), "The settings.", folded=True
+    )
+    return section
