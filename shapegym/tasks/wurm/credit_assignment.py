@@ -62,6 +62,7 @@ class CreditAssignment(Task):
     n_stimuli = 4
     pays = None
     neutral = 0.0
+    outcome_range = (0, 2 * EVEN)
     outcome_0 = Column()
     outcome_1 = Column()
     points_0 = Column()
@@ -126,8 +127,8 @@ class CreditAssignment(Task):
             return 0.0, 0.0
         shown = 1 - self.phase
         first, second = (
-            reward_for(self.outcome_0, EVEN, EVEN),
-            reward_for(self.outcome_1, EVEN, EVEN),
+            outcome_reward(self.outcome_0),
+            outcome_reward(self.outcome_1),
         )
         return shown * first, shown * second
 
@@ -182,7 +183,7 @@ class CreditAssignment(Task):
         """What each decision caused, from −1 to 1. NaN where a choice was missed or not paid."""
         unpaid = np.where(recorded["phase"] == BANDIT, 0 * recorded["action_0"], np.nan)
         unpaid += 0 * recorded["action_1"]
-        return [reward_for(recorded[f"points_{d}"], EVEN, EVEN) + unpaid for d in range(2)]
+        return [outcome_reward(recorded[f"points_{d}"]) + unpaid for d in range(2)]
 
     def stays(self, recorded: Recorded) -> list[Repeats]:
         before, bandit = Before(recorded), recorded["phase"] == BANDIT
@@ -233,3 +234,7 @@ class CreditAssignment(Task):
 def _points(x: Any, action: Any) -> Any:
     """What an option pays. It is its own inverse: given the points, it gives x."""
     return x + action * (2 * EVEN - 2 * x)
+
+
+def outcome_reward(points: Any) -> Any:
+    return reward_for(points, EVEN, EVEN)
