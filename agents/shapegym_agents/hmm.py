@@ -8,7 +8,6 @@ from shapegym import (
     Option,
     Points,
     Probability,
-    Rate,
     Step,
     Table,
     Task,
@@ -62,7 +61,7 @@ class ImpatientHiddenMarkov(HiddenMarkov):
     """A hidden Markov agent that expects a swap more, by delta, on each trial without one."""
 
     smooth = False
-    delta = Rate()
+    delta = Probability()
 
     def start(self) -> None:
         self.stay = self.gamma

@@ -1,14 +1,25 @@
 """The kinds of parameter that an agent declares."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from shapegym.core.priors import Gamma, Normal, Prior, Uniform
+
+_made = itertools.count()
 
 
 class Declaration:
     """A class attribute that stands for a value which each instance will hold."""
+
+    _order: int
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        # A class that is sent to a worker arrives with its attributes sorted by name.
+        declaration = super().__new__(cls)
+        declaration._order = next(_made)
+        return declaration
 
     if TYPE_CHECKING:
 
@@ -19,9 +30,10 @@ class Declaration:
 def declared(cls: type, kind: type[Declaration]) -> dict[str, Any]:
     """A class's declarations of one kind, in order. A subclass drops one by setting it to None."""
     members: dict[str, Any] = {}
-    for base in reversed(cls.__mro__):
+    for base in reversed(cls.__mro__[:-1]):
         members.update(vars(base))
-    return {name: member for name, member in members.items() if isinstance(member, kind)}
+    found = [(name, member) for name, member in members.items() if isinstance(member, kind)]
+    return dict(sorted(found, key=lambda item: item[1]._order))
 
 
 @dataclass

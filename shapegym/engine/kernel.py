@@ -170,8 +170,9 @@ def _explain(titles: str, reason: str) -> None:
 def _reason(error: Exception) -> str:
     """The innermost cause and its place, out of numba's long report."""
     text = re.sub(r"\x1b\[\d*m", "", str(error))
+    own = re.search(r"self\.\w+ (is|starts) .*", text)  # objects.py's messages say the most
     lines = [line.strip() for line in text.splitlines()]
-    causes = [line for line in lines if line and not line.startswith("Failed in")]
+    causes = [line for line in lines if line and not line.startswith(("Failed in", "Internal"))]
+    cause = own[0] if own else causes[0] if causes else type(error).__name__
     place = re.search(r'File "(.+?)", line (\d+)', text)
-    where = f" ({Path(place[1]).name}, line {place[2]})" if place else ""
-    return (causes[0] if causes else type(error).__name__).rstrip(":") + where
+    return cause.rstrip(":") + (f" ({Path(place[1]).name}, line {place[2]})" if place else "")

@@ -11,7 +11,10 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype, typeof
 from numba.core import cgutils, errors, types
+from numba.core import ir as numba_ir
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
+from numba.core.ir_utils import get_definition, guard
+from numba.core.rewrites import Rewrite, register_rewrite
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, type_callable, unbox
 
@@ -160,23 +163,53 @@ def _get(context: Any, builder: Any, kind: Object, owner: Any, name: str) -> Any
 @lower_setattr_generic(Object)
 def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
     (kind, given), (owner, value) = signature.args, args
-    field = kind.layout.fields.get(name)
-    if field is None:
-        raise errors.TypingError(f"self.{name} is a constant: give it its first value in `start`")
+    field = kind.layout.fields[name]
     field_type = _type_of(field)
     if field.ndim:
         # `self.q += x` works in place and then assigns the result, so assignment copies.
         target = _get(context, builder, kind, owner, name)
         context.compile_internal(builder, _assign, types.none(field_type, given), [target, value])
         return
-    # Python would let an int become a float. Silently rounding it would give another model.
-    ranks = [types.Boolean, types.Integer, types.Float, types.Type]
-    held, offered = ([isinstance(t, r) for r in ranks].index(True) for t in (field_type, given))
-    if offered > held:
-        raise errors.TypingError(f"self.{name} starts as {field_type} and is given {given}")
-    value = context.cast(builder, value, given, field_type)
     pointer = _address(context, builder, owner, SLOT(field.slot), field_type)
     context.pack_value(builder, field_type, value, pointer)
+
+
+@register_rewrite("after-inference")
+class _CheckAssignments(Rewrite):
+    """Refuse to compile an assignment that would not do what it does in Python."""
+
+    def match(self, function: Any, block: Any, typemap: Any, _: Any) -> bool:
+        for store in block.find_insts(numba_ir.SetAttr):
+            owner = typemap[store.target.name]
+            if isinstance(owner, Object):
+                field = owner.layout.fields.get(store.attr)
+                if problem := _objection(field, typemap[store.value.name], store, function):
+                    raise errors.TypingError(f"self.{store.attr} {problem}", store.loc)
+        return False
+
+
+def _objection(field: Field | None, given: Any, store: Any, function: Any) -> str | None:
+    if field is None:
+        return "is a constant: give it its first value in `start`"
+    if not field.ndim:
+        kinds = [types.Boolean, types.Integer, types.Float, types.Type]
+        held, new = (
+            [isinstance(t, k) for k in kinds].index(True) for t in (_type_of(field), given)
+        )
+        return (
+            f"starts as {field.dtype}, and would round the {given} given it" if new > held else None
+        )
+    if given != _type_of(field) and getattr(given, "layout", None) != "C":
+        return f"is an array, so fill it instead: self.{store.attr}[:] = ..."
+    made_by = getattr(guard(get_definition, function, store.value), "op", None)
+    named = any(
+        not name.startswith("$") and getattr(definition, "attr", None) == store.attr
+        for name, definitions in function._definitions.items()
+        for definition in definitions
+    )
+    if made_by == "getattr" or (named and made_by != "inplace_binop"):
+        return "is replaced while another name shares its array: use .copy()"
+    return None
 
 
 def _assign(target: Array, source: Array) -> None:

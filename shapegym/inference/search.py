@@ -106,29 +106,32 @@ def _improve(best: Climbs, subjects: Array, climbs: Climbs) -> None:
 
 def best_apart(grid: Array, heights: Array, count: int, apart: float = APART) -> Array:
     """For each row of heights, the indices of the highest points that are not near a higher one."""
-    near = np.abs(grid[:, None] - grid).max(axis=2) < apart
     left = np.maximum(heights, -1e300)
     chosen = np.empty((len(heights), count), np.int64)
     for rank in range(count):
         chosen[:, rank] = left.argmax(axis=1)
-        left[near[chosen[:, rank]]] = -np.inf
+        near = np.ones(left.shape, bool)
+        for axis in grid.T:
+            near &= np.abs(axis - axis[chosen[:, rank], None]) < apart
+        left[near] = -np.inf
     return chosen
 
 
 def maximise_rough(objective: Objective, n_subjects: int, dims: int, effort: int = 1) -> Maxima:
     """For a surface with steps: screen densely, then close in on the best few with point clouds."""
     subjects = np.arange(n_subjects)
-    grid = np.clip(spread_points(effort * 512 * min(dims, 3), dims) * 1.06 - 0.03, 0, 1)
+    grid = np.clip(spread_points(effort * 768 * min(dims, 3), dims) * 1.06 - 0.03, 0, 1)
+    grid[::2] = np.sin(grid[::2] * np.pi / 2) ** 2  # steps crowd together near the faces
     heights = objective(subjects, np.broadcast_to(grid, (n_subjects, *grid.shape)))
-    chosen = np.argsort(-heights, axis=1, kind="stable")[:, : 8 * effort]
+    chosen = best_apart(grid, heights, 12 * effort, 2 * len(grid) ** (-1 / dims))
     points, heights = grid[chosen], np.take_along_axis(heights, chosen, 1)
-    rounds, size = 14, 16 * min(dims, 4)
+    rounds, size = 18, 8 * min(dims, 4)
     clouds = spread_points(rounds * size, dims).reshape(rounds, size, dims) * 2 - 1
     for index, cloud in enumerate(clouds):
-        if index in (4, 8):
+        if index in (2, 4, 8):
             kept = np.argsort(-heights, axis=1, kind="stable")[:, : heights.shape[1] // 2]
             points, heights = points[subjects[:, None], kept], heights[subjects[:, None], kept]
-        radius = 2 * len(grid) ** (-1 / dims) * 0.6**index
+        radius = 2 * len(grid) ** (-1 / dims) * 0.65**index
         tried = np.clip(points[:, :, None] + radius * cloud, 0, 1)
         found = objective(subjects, tried.reshape(n_subjects, -1, dims)).reshape(tried.shape[:3])
         top = np.take_along_axis(tried, found.argmax(axis=2)[..., None, None], 2)[:, :, 0]

@@ -1,0 +1,115 @@
+"""Our maxima against the best of 30 SciPy starts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+import shapegym as sg
+from shapegym.data.check import check
+from shapegym.engine.likelihood import Likelihood
+
+BANDIT_AGENTS = ["random-bias", "ql2", "seql2", "dual-alpha", "dual-update", "hmm", "hmm-delta"]
+CASES = [("ReversalBandit", agent) for agent in BANDIT_AGENTS]
+CASES += [("Shapetask", agent) for agent in ["random-bias", "ql3", "seql3"]]
+
+
+def best_of_scipy(trials, task, agent, starts=30):
+    study = check(trials, sg.make_task(task))
+    space = study.space(sg.make_agent(agent))
+    likelihood = Likelihood(space, study.steps(space, range(len(study))))
+    rng, bounds = np.random.default_rng(0), optimize.Bounds(space.low, space.high)
+
+    def cost(point, subject):
+        """With forward differences, as SciPy would take them, but in one call."""
+        steps = np.where(point + 1e-8 > space.high, -1e-8, 1e-8)
+        points = np.vstack([point, point + np.diag(steps)])
+        costs = np.minimum(-likelihood(np.array([subject]), points[None])[0], 1e10)
+        return costs[0], (costs[1:] - costs[0]) / steps
+
+    def search(subject):
+        start = rng.uniform(space.low, np.minimum(space.high, 20))
+        return -optimize.minimize(cost, start, (subject,), "L-BFGS-B", True, bounds=bounds).fun
+
+    return np.array([max(search(subject) for _ in range(starts)) for subject in range(len(study))])
+
+
+def assert_as_good(trials, task, agent):
+    lead = sg.fit(trials, task, agent).table["loglik"] - best_of_scipy(trials, task, agent)
+    print(f"{task} {agent}: {(lead > -1e-3).mean():.1%} as good; mean lead {lead.mean():.4f}")
+    if agent == "hmm-delta":
+        assert lead.mean() >= 0
+    else:
+        assert (lead > -1e-3).mean() >= 0.995
+
+
+@pytest.mark.parametrize("subjects", [8, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("task", "agent"), CASES)
+def test_on_simulated_subjects(task, agent, subjects):
+    assert_as_good(sg.run(task, agent, subjects=subjects, seed=11), task, agent)
+
+
+@pytest.mark.parametrize(
+    "agent", [a if a == "ql2" else pytest.param(a, marks=pytest.mark.slow) for a in BANDIT_AGENTS]
+)
+def test_on_people(reference, agent):
+    trials = sg.read(
+        reference / "human/ds000222/sub-*_events.tsv",
+        "ReversalBandit",
+        columns={"action": "condchosen", "reward": "outcome", "state": "truecond"},
+        missed={"chose_old": "NaN"},
+    )
+    assert_as_good(trials, "ReversalBandit", agent)
+
+
+def test_biases_are_the_shares_of_the_choices():
+    trials = sg.run("Shapetask", "random-bias", subjects=20, seed=0)
+    fits = sg.fit(trials, "Shapetask", "random-bias").table
+    shares = pd.crosstab(trials["subject"], trials["action"], normalize="index")
+    np.testing.assert_allclose(fits[["bias1", "bias2"]], shares[[0, 1]], atol=1e-4)
+    assert fits["at_bound"].tolist() == (shares == 0).any(axis=1).tolist()
+    assert fits["converged"].all()
+
+
+def test_map_is_the_mode_of_a_conjugate_posterior_with_no_jacobian():
+    trials = sg.run(sg.make_task("Bandit", trials=20), "random-bias", subjects=10, seed=0)
+    prior = stats.beta(3, 6)
+    fits = sg.fit(
+        trials, "Bandit", sg.make_agent("random-bias", priors={"bias": prior}), method="map"
+    ).table
+    zeros = 20 - trials.groupby("subject")["action"].sum()
+    np.testing.assert_allclose(fits["bias"], (zeros + 2) / (20 + 7), atol=1e-4)
+    np.testing.assert_allclose(fits["logpost"], fits["loglik"] + prior.logpdf(fits["bias"]))
+
+
+def test_bounds_hold_and_a_fixed_value_may_lie_outside_them():
+    trials = sg.run("ReversalBandit", "ql2", subjects=3, params={"alpha": 0.4, "beta": 9}, seed=0)
+    agents = [
+        sg.make_agent("ql2", label="capped", bounds={"beta": (0, 2)}),
+        sg.make_agent("ql2", label="pinned", fixed={"beta": 80}),
+        sg.make_agent("ql2", label="given", fixed={"alpha": 0.4, "beta": 9}),
+    ]
+    fits = sg.fit(trials, "ReversalBandit", agents).table.set_index("agent")
+    assert (fits.loc["capped", "beta"] == 2).all()
+    assert fits.loc["capped", "at_bound"].all()
+    assert fits.loc["pinned", ["beta", "n_params"]].drop_duplicates().values.tolist() == [[80, 1]]
+    expected = sg.loglik(trials, "ReversalBandit", "ql2", {"alpha": 0.4, "beta": 9})
+    np.testing.assert_allclose(fits.loc["given", "log_evidence"], expected)
+
+
+def test_a_search_that_is_cut_short_says_so(monkeypatch):
+    monkeypatch.setattr("shapegym.inference.newton.MAX_ROUNDS", 1)
+    trials = sg.run("ReversalBandit", "ql2", subjects=5, params={"alpha": 0.4, "beta": 4}, seed=0)
+    assert not sg.fit(trials, "ReversalBandit", "ql2").table["converged"].any()
+
+
+def test_any_number_of_workers_gives_the_same_fits():
+    trials = sg.run("ReversalBandit", "ql2", subjects=800, seed=0)
+    one, three = (sg.fit(trials, "ReversalBandit", ["ql2", "hmm"], workers=n).table for n in (1, 3))
+    pd.testing.assert_frame_equal(one, three, check_exact=True)
+
+
+def test_mle_refuses_a_prior():
+    agent = sg.make_agent("ql2", priors={"alpha": stats.beta(2, 2)})
+    with pytest.raises(sg.ShapegymError, match='method="map"'):
+        sg.fit(sg.run("Bandit", agent, seed=0), "Bandit", agent)
