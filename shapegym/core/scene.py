@@ -15,14 +15,17 @@ COLOURS = {
     "black": (40, 40, 40),
     "white": (255, 255, 255),
 }
+SHAPES = ("circle", "triangle", "square", "diamond", "cross", "ring")
 
 
 class Tile(NamedTuple):
-    text: str  # how it reads in a terminal
+    text: str  # how it reads in a terminal; letters and digits are also written on its picture
     colour: str = "grey"  # a key of COLOURS
-    shape: str = "square"  # or "circle" or "triangle"
+    shape: str = "square"  # one of SHAPES
 
 
 class Scene(NamedTuple):
+    """Rows of tiles. For a video, keep their number the same from step to step."""
+
     rows: list[list[Tile]]
     caption: str = ""

@@ -18,7 +18,7 @@ def session_length(trials: Any, blocks: Any) -> tuple[int, int]:
 def number_list(
     name: str, given: Any, low: float = -np.inf, high: float = np.inf, ndim: int = 1
 ) -> Array:
-    """Finite numbers from `low` to `high`, as an array: a list or, with `ndim=2`, a list of them."""
+    """Finite numbers from `low` to `high`, as an array with `ndim` dimensions."""
     try:
         values = np.array(given, float)
     except (TypeError, ValueError):

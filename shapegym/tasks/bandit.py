@@ -1,50 +1,214 @@
 """The multi-armed bandit."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError
+from shapegym.core.display import Display
+from shapegym.core.errors import ShapegymError, whole_number
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
-from shapegym.core.task import Task
-from shapegym.tasks.arguments import number_list, session_length
-from shapegym.tasks.bandit_scores import bandit_scores
+from shapegym.core.rewards import Points, reward_for
+from shapegym.core.scene import Scene
+from shapegym.core.task import Column, Task, View
+from shapegym.tasks.arguments import number, number_list, number_range, session_length
+from shapegym.tasks.bandit_display import bandit_display
+from shapegym.tasks.bandit_scene import bandit_scene
+from shapegym.tasks.bandit_scores import bandit_scores, require_rewards
+
+MAX_ARMS = 10_000
+Values = Sequence[float] | Sequence[Sequence[float]]
 
 
 class Bandit(Task):
-    """Choose among arms that each pay with a probability of their own.
+    """Choose among arms that pay by chance or in points, and that may drift.
 
     ## Action space
     `Discrete(arms)`: the arm to pull.
 
     ## Observation space
-    `Discrete(1)`: there is nothing to see.
+    `Discrete(1)`: there is nothing to see. Where the arms change, the best one is the column
+    and the view `state`.
 
     ## Rewards
-    1 with the arm's probability, otherwise 0.
+    1 with the arm's probability, otherwise 0. With `means`, a normal payoff about the arm's
+    mean. With `payoff_range`, that payoff is kept within the range and recorded as `points`,
+    and the reward runs from 0 at the range's low end to 1 at its high end.
 
     ## Episode end
     Terminates after the last trial of the last block.
 
     ## Arguments
-    - `probabilities`: each arm's chance of paying.
-    - `trials`: in each block.
-    - `blocks`: how many times the task is played.
+    - `probabilities`: each arm's chance of paying, or a row of them for each trial.
+    - `trials`: in each block; 1000, or as many as there are rows.
+    - `blocks`: how many times the task is played. The arms start each as they were given.
+    - `means`: each arm's mean payoff, or a row of them for each trial.
+    - `sd`: of a payoff about its mean; a tenth of `payoff_range`, or else 1.
+    - `payoff_range`: the lowest and the highest payoff, in the units of your files.
+    - `arms`: how many, in place of a list. They lie evenly from 20% to 80% of the range.
+    - `drift`: the SD of the normal step that each arm takes after each trial.
+    - `drift_range`: the walls that reflect it; by default 0 and 1, or `payoff_range`.
+    - `decay`: the share of its distance from the walls' middle, or from 0 if there are none,
+      that an arm keeps at each step.
     """
 
+    points = Column(float)
+    state = Column(size="n_actions")
+    in_points = changing = False
+
     def __init__(
-        self, probabilities: Sequence[float] = (0.2, 0.8), trials: int = 1000, blocks: int = 1
+        self,
+        probabilities: Values | None = None,
+        trials: int | None = None,
+        blocks: int = 1,
+        *,
+        means: Values | None = None,
+        sd: float | None = None,
+        payoff_range: tuple[float, float] | None = None,
+        arms: int | None = None,
+        drift: float = 0.0,
+        drift_range: tuple[float, float] | None = None,
+        decay: float = 1.0,
     ) -> None:
-        self.probabilities = number_list("probabilities", probabilities, 0, 1)
-        self.n_actions = len(self.probabilities)
-        if self.n_actions < 2:
-            raise ShapegymError("A bandit needs `probabilities` for at least two arms.")
-        self.trials, self.blocks = session_length(trials, blocks)
+        self.in_points = payoff_range is not None
+        self.graded = self.in_points or means is not None or sd is not None
+        if self.graded and probabilities is not None:
+            raise ShapegymError(
+                "Arms pay either with `probabilities`, or with `means`, `sd` and `payoff_range`. "
+                "Give one kind."
+            )
+        self._set_payoffs(payoff_range, sd)
+        self.schedule = self._arms(means if self.graded else probabilities, arms)
+        rows, self.n_actions = self.schedule.shape
+        self.scheduled = rows > 1
+        default = rows if self.scheduled else 1000
+        self.trials, self.blocks = session_length(default if trials is None else trials, blocks)
+        if self.scheduled and self.trials > rows:
+            raise ShapegymError(f"The arms have {rows} rows, too few for {trials} `trials`.")
+        self._set_drift(drift, drift_range, decay)
+        self.changing = self.scheduled or self.drifting
+        self.values = self.schedule[0].copy()
+        self.points, self.state, self.chosen = 0.0, 0, -1
+
+    def _set_payoffs(self, payoff_range: tuple[float, float] | None, sd: float | None) -> None:
+        self.low, self.high, self.zero, self.unit = 0.0, 1.0, 0.0, 1.0
+        if payoff_range is not None:
+            self.low, self.high = number_range("payoff_range", payoff_range)
+            self.zero, self.unit = self.low, self.high - self.low
+            self.pays = Points(self.low, self.high, self.zero, self.unit)
+        elif self.graded:
+            self.low, self.high, self.pays, self.neutral = -np.inf, np.inf, None, 0.0
+        default = self.unit / 10 if self.in_points else 1.0
+        self.sd = default if sd is None else number("sd", sd, 0)
+
+    def _arms(self, given: Any, arms: int | None) -> Array:
+        """The arms' values: one row, or one for each trial."""
+        if given is None:
+            count = whole_number("arms", 2 if arms is None else arms, 2, MAX_ARMS)
+            return self.zero + self.unit * np.linspace(0.2, 0.8, count)[None]
+        name = "means" if self.graded else "probabilities"
+        ndim = 2 if np.ndim(np.array(given, object)) > 1 else 1
+        values = np.atleast_2d(number_list(name, given, self.low, self.high, ndim))
+        count = values.shape[1]
+        if not 2 <= count <= MAX_ARMS:
+            raise ShapegymError(f"`{name}` must be for 2 to {MAX_ARMS:,} arms, not {count:,}.")
+        if arms not in (None, count):
+            raise ShapegymError(f"`arms` is {arms!r}, but `{name}` has {count}. Leave `arms` out.")
+        return np.ascontiguousarray(values)
+
+    def _set_drift(self, drift: float, walls: tuple[float, float] | None, decay: float) -> None:
+        self.drift, self.decay = number("drift", drift, 0), number("decay", decay, 0, 1)
+        self.drifting = self.drift > 0 or self.decay < 1
+        self.floor, self.ceiling = self.low, self.high
+        if walls is not None:
+            self.floor, self.ceiling = number_range("drift_range", walls, self.low, self.high)
+        self.middle = (self.floor + self.ceiling) / 2 if np.isfinite(self.floor) else 0.0
+        if self.drifting and self.scheduled:
+            raise ShapegymError("Arms with a row for each trial cannot also `drift` or `decay`.")
+        if walls is not None and not self.drifting:
+            raise ShapegymError("`drift_range` bounds a drift. Give `drift` too.")
+        if self.schedule.min() < self.floor or self.schedule.max() > self.ceiling:
+            raise ShapegymError(
+                f"The arms start at {self.schedule[0].tolist()}, outside of `drift_range`. "
+                "Give them `probabilities` or `means` within it."
+            )
+
+    def reset(self) -> None:
+        self.chosen = -1
+        for arm in range(self.n_actions):
+            self.values[arm] = self.schedule[0, arm]
+
+    def show(self) -> None:
+        if self.changing:
+            self.change_arms()
+
+    def change_arms(self) -> None:
+        self.state = 0
+        for arm in range(self.n_actions):
+            if self.scheduled:
+                self.values[arm] = self.schedule[self.trial, arm]
+            elif self.trial:
+                self.values[arm] = self.wander(float(self.values[arm]))
+            if self.values[arm] > self.values[self.state]:
+                self.state = arm
+
+    def wander(self, value: float) -> float:
+        value = self.middle + self.decay * (value - self.middle) + self.drift * self.random_normal()
+        if self.floor <= value <= self.ceiling:
+            return value
+        width = self.ceiling - self.floor
+        return self.ceiling - abs((value - self.floor) % (2 * width) - width)
 
     def step(self, action: int) -> float:
-        return 1.0 if self.random() < self.probabilities[action] else 0.0
+        self.chosen = action
+        if not self.graded:
+            self.points = 1.0 if self.random() < self.values[action] else 0.0
+            return self.points
+        payoff = float(self.values[action]) + self.sd * self.random_normal()
+        self.points = min(max(payoff, self.low), self.high)
+        return reward_for(self.points, self.zero, self.unit)
+
+    def outcomes(self) -> tuple[float, float]:
+        return (self.points if self.in_points else 0.0), 0.0
+
+    def best_arm(self) -> int:
+        return self.state
+
+    def views(self) -> dict[str, View]:
+        best = {"state": View(self.n_actions, Bandit.best_arm)} if self.changing else {}
+        return super().views() | best
+
+    def columns(self) -> dict[str, Column]:
+        kept = {"points": self.in_points, "state": self.changing}
+        return {name: each for name, each in super().columns().items() if kept.get(name, True)}
+
+    def complete(self, recorded: Recorded) -> None:
+        if "reward" in recorded:
+            require_rewards(recorded)
+        if self.scheduled:
+            recorded.refuse(
+                recorded["trial"] >= len(self.schedule),
+                f"the arms have only {len(self.schedule)} rows. Give them one for each trial.",
+            )
+            if "state" not in recorded:
+                recorded["state"] = self.schedule.argmax(axis=1)[recorded["trial"].astype(int)]
 
     def scores(self, recorded: Recorded) -> dict[str, Array]:
-        best_arms = np.flatnonzero(self.probabilities == self.probabilities.max())
-        return bandit_scores(recorded, np.isin(recorded["action"], best_arms))
+        action, correct = recorded["action"], None
+        if not self.changing:
+            correct = np.isin(action, np.flatnonzero(self.schedule[0] == self.schedule.max()))
+        elif "state" in recorded:
+            correct = action == recorded["state"]
+        total = {"points": recorded.total(recorded["points"])} if self.in_points else {}
+        return total | bandit_scores(recorded, correct)
+
+    def display(self) -> Display:
+        return bandit_display(self)
+
+    def scene(self) -> Scene:
+        low, high = self.low, self.high
+        if not np.isfinite(low):
+            low, high = self.values.min() - self.sd - 1, self.values.max() + self.sd + 1
+        shares, won = (self.values - low) / (high - low), self.points > (low + high) / 2
+        return bandit_scene(shares, self.trial, self.chosen, self.points, won)

@@ -11,6 +11,7 @@ from shapegym.core.errors import ShapegymError
 from shapegym.core.task import MAX_TRIALS, EpisodicTask
 
 MAX_OBSERVATIONS = 10_000_000
+MAX_EPISODE = 100_000  # steps
 
 
 class ForeignTask(EpisodicTask):
@@ -42,7 +43,10 @@ class ForeignTask(EpisodicTask):
     def _count(self, space: spaces.Space[Any]) -> int:
         if isinstance(space, spaces.Tuple | spaces.Dict):
             return math.prod(self._count(space[key]) for key in _keys(space))
-        return math.prod(self._ranges(space)[1])
+        count = 1
+        for values in self._ranges(space)[1]:  # an image's true count would take long to find
+            count = min(count * values, MAX_OBSERVATIONS + 1)
+        return count
 
     def _ranges(self, space: spaces.Space[Any]) -> tuple[list[int], list[int]]:
         """The first value and the number of values of each whole number in an observation."""
@@ -63,6 +67,14 @@ class ForeignTask(EpisodicTask):
             )
         return np.ravel(first).tolist(), np.ravel(count).tolist()
 
+    def check_length(self, steps: int) -> None:
+        """Refuse an episode that shows no sign of ending, before its trials fill the memory."""
+        if steps > MAX_EPISODE:
+            raise ShapegymError(
+                f"An episode of {self.title} has passed {MAX_EPISODE:,} steps, the limit. Cut "
+                "episodes short with gym.make(..., max_episode_steps=1000)."
+            )
+
     def number(self, observation: Any) -> int:
         """An observation's index: its parts as the digits of one number, the last fastest."""
         return self._append(0, observation, self.space)
@@ -74,7 +86,7 @@ class ForeignTask(EpisodicTask):
             return number
         digits = [observation] if isinstance(space, spaces.Discrete) else np.ravel(observation)
         for digit, first, count in zip(digits, *self._ranges(space), strict=True):
-            if not first <= digit < first + count:
+            if not first <= int(digit) < first + count:
                 raise ShapegymError(f"{self.title} showed {observation!r}, outside of {space}.")
             number = number * count + int(digit) - first
         return number

@@ -49,6 +49,8 @@ def resolve(task: TaskLike) -> Resolved:
             raise ShapegymError(f"Gymnasium cannot make {task!r}: {error}") from error
     if isinstance(task, gym.Env):
         return _from_env(task)
+    if isinstance(task, gym.vector.VectorEnv):
+        raise ShapegymError("A task is one environment, not a vector of them. Use gym.make.")
     raise ShapegymError(f"A task is a short name, a Gymnasium id or an environment, not {task!r}.")
 
 

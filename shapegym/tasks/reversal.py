@@ -5,11 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from shapegym.core.display import Display
 from shapegym.core.errors import ShapegymError, unknown, whole_number
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
+from shapegym.core.scene import Scene
 from shapegym.core.task import MAX_TRIALS, Column, Task, View
-from shapegym.tasks.arguments import index_list, number_list, session_length
+from shapegym.tasks.arguments import index_list, number, number_list, session_length
+from shapegym.tasks.bandit_display import bandit_display
+from shapegym.tasks.bandit_scene import bandit_scene
 from shapegym.tasks.bandit_scores import bandit_scores
 
 SCHEDULES = {"A": (82, 150, 225), "B": (86, 160, 223), "performance": ()}
@@ -58,7 +62,8 @@ class ReversalBandit(Task):
             if schedule not in SCHEDULES:
                 raise unknown("schedule", schedule, [*SCHEDULES, "a list of trials"])
             schedule = SCHEDULES[schedule]
-        self.swaps = np.isin(np.arange(trials), index_list("schedule", schedule, MAX_TRIALS))
+        self.swap_trials = index_list("schedule", schedule, MAX_TRIALS)
+        self.swaps = np.isin(np.arange(self.trials), self.swap_trials)
         if probabilities is None:
             probabilities = (0.7, 0.4) if self.triggered else (0.7, 0.3)
         chances = number_list("probabilities", probabilities, 0, 1).tolist()
@@ -66,10 +71,11 @@ class ReversalBandit(Task):
             raise ShapegymError("`probabilities` must be the good arm's, then the bad arm's.")
         self.good, self.bad = chances
         self.streak = whole_number("streak", streak)
-        self.hazard = float(number_list("hazard", [hazard], 0, 1)[0])
+        self.hazard = number("hazard", hazard, 0, 1)
+        self.chosen, self.paid = -1, 0.0
 
     def reset(self) -> None:
-        self.state = 0
+        self.state, self.chosen = 0, -1
         self.run = 0  # of good choices; it stays at `streak` until the swap
 
     def show(self) -> None:
@@ -82,7 +88,9 @@ class ReversalBandit(Task):
         correct = action == self.state
         if self.run < self.streak:
             self.run = self.run + 1 if correct else 0
-        return 1.0 if self.random() < (self.good if correct else self.bad) else 0.0
+        self.chosen = action
+        self.paid = 1.0 if self.random() < (self.good if correct else self.bad) else 0.0
+        return self.paid
 
     def good_arm(self) -> int:
         return self.state
@@ -92,7 +100,7 @@ class ReversalBandit(Task):
 
     def as_played(self, recorded: Recorded) -> Self:
         task = super().as_played(recorded)
-        task.swaps = np.isin(np.arange(task.trials), np.flatnonzero(self.swaps))
+        task.swaps = np.isin(np.arange(task.trials), self.swap_trials)
         if "state" in recorded and not self.triggered:
             known = ~np.isnan(recorded["state"])
             changes = np.diff(recorded["state"][known], prepend=0) != 0
@@ -103,3 +111,10 @@ class ReversalBandit(Task):
         # A file need not follow our schedule, so the good arm is never guessed.
         known = "state" in recorded
         return bandit_scores(recorded, recorded["action"] == recorded["state"] if known else None)
+
+    def display(self) -> Display:
+        return bandit_display(self)
+
+    def scene(self) -> Scene:
+        chances = [self.good if arm == self.state else self.bad for arm in range(2)]
+        return bandit_scene(chances, self.trial, self.chosen, self.paid, self.paid > 0)

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shapegym.core.display import Display
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.rewards import Points, reward_for
-from shapegym.core.scene import Scene, Tile
+from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task, View
 from shapegym.tasks.arguments import number_list, session_length
+from shapegym.tasks.bandit_display import bandit_display
+from shapegym.tasks.bandit_scene import bandit_scene
 from shapegym.tasks.bandit_scores import bandit_scores, require_rewards
 
 # Stand-ins for the original cards, with the same means and totals.
@@ -27,6 +30,9 @@ BAD_DECK = (
     1, 1, 3, 1, 1, 1, 1, 3, 1, 1, 5, 1, 1, 1, 1, 1, 2, 5, 5, 4,
 )  # fmt: skip
 DESIGN = np.array([np.repeat([3, 7, 3], [20, 50, 10]), np.repeat([8, 5, 2], [30, 20, 30])], float)
+# Siljebråt (2022) still values the bad deck at 5 once 50 of its cards are drawn.
+PUBLISHED_WORTH = np.array([DESIGN[0], np.repeat([8, 5, 2], [30, 21, 29])])
+GOAL = 450  # points
 LOOK_AHEAD = 10  # cards
 
 
@@ -81,18 +87,21 @@ class WorthyBandit(Task):
             raise unknown("scale", scale, scales)
         self.zero, self.unit = scales[scale]
         self.pays = Points(low, high, self.zero, self.unit)
-        self.worth = _worth(self.decks)
+        published = _has_published_means(self.decks)
+        self.worth = PUBLISHED_WORTH if published else _next_cards(self.decks)
+        self.goal = GOAL if published and self.trials == self.cards else None
         self.drawn = np.zeros(2, np.int64)
+        self.chosen, self.middle = -1, (low + high) / 2
 
     def reset(self) -> None:
         self.drawn[:] = 0
-        self.points = 0.0
+        self.chosen = -1
 
     def show(self) -> None:
         self.state = int(self.better_deck(self.drawn[0], self.drawn[1]))
 
     def step(self, action: int) -> float:
-        drawn = int(self.drawn[action])
+        self.chosen, drawn = action, int(self.drawn[action])
         self.points = float(self.decks[action, drawn % self.cards])
         self.drawn[action] = drawn + 1
         return reward_for(self.points, self.zero, self.unit)
@@ -128,27 +137,23 @@ class WorthyBandit(Task):
             **bandit_scores(recorded, recorded["action"] == recorded["state"]),
         }
 
+    def display(self) -> Display:
+        return bandit_display(self, self.goal)
+
     def scene(self) -> Scene:
-        """Each deck as a bar, with a tile for each tenth of its cards that is left."""
-        rows = []
-        for deck, colour in enumerate(("blue", "orange")):
-            left = self.cards - int(self.drawn[deck]) % self.cards
-            full = -(-10 * left // self.cards)
-            bar = [Tile("#", colour)] * full + [Tile(".")] * (10 - full)
-            rows.append([Tile(str(deck), colour, "circle"), *bar])
-        card = f", last card {self.points:g}" if self.drawn.any() else ""
-        return Scene(rows, f"trial {self.trial}{card}")
+        left = 1 - self.drawn % self.cards / self.cards
+        return bandit_scene(left, self.trial, self.chosen, self.points, self.points > self.middle)
 
 
-def _worth(decks: Array) -> Array:
-    """What each deck is expected to pay after each number of draws from it."""
+def _has_published_means(decks: Array) -> bool:
     stretches = [(deck, DESIGN[deck] == mean) for deck in range(2) for mean in set(DESIGN[deck])]
-    if decks.shape == DESIGN.shape and all(
+    return decks.shape == DESIGN.shape and all(
         decks[deck, cards].sum() == DESIGN[deck, cards].sum() for deck, cards in stretches
-    ):
-        worth = DESIGN.copy()
-        worth[1, 50] = 5  # Siljebråt (2022) counts the bad deck's 51st card to its middle stretch
-        return worth
+    )
+
+
+def _next_cards(decks: Array) -> Array:
+    """The mean of each deck's next few cards, after each number of draws from it."""
     return np.mean([np.roll(decks, -ahead, axis=1) for ahead in range(LOOK_AHEAD)], axis=0)
 
 
