@@ -10,7 +10,12 @@ from shapegym.core.plugins import late_task_listeners, registered
 def register_tasks(names: Iterable[str]) -> None:
     for name in names:
         if (env_id := f"shapegym/{name}-v0") not in gym.registry:
-            gym.register(env_id, entry_point="shapegym.envs.single:TaskEnv", kwargs={"task": name})
+            gym.register(
+                env_id,
+                entry_point="shapegym.envs.single:TaskEnv",
+                vector_entry_point="shapegym.envs.vector:TaskVectorEnv",
+                kwargs={"task": name},
+            )
 
 
 def register_all() -> None:

@@ -1,13 +1,16 @@
 """A task as a Gymnasium environment."""
 
+import functools
 import operator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.maths import Array
 from shapegym.core.task import Task
+from shapegym.envs.render import MODES, checked_mode, render
 from shapegym.tasks.resolve import make_task
 
 
@@ -15,20 +18,23 @@ class TaskEnv(gym.Env[int, int]):
     """Any task, given by its short name, its class or an instance.
 
     A step is one decision. Its `info` holds the trial's `block` and `trial`, and the task's own
-    columns, hidden states included, so an honest agent does not look at it.
+    columns, hidden states included, so an honest agent does not look at it. Where some actions
+    are not always available, `info["action_mask"]` marks those of the next choice.
     """
 
-    metadata: dict[str, Any] = {"render_modes": [], "render_fps": 2}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": list(MODES), "render_fps": 4}  # noqa: RUF012
 
     def __init__(
         self, task: str | type[Task] | Task, render_mode: str | None = None, **arguments: Any
     ) -> None:
-        self.task = task if isinstance(task, Task) else make_task(task, **arguments)
-        self.render_mode = render_mode
+        self.task = task_from(task, arguments)
+        self.render_mode = checked_mode(render_mode)
         self.action_space = gym.spaces.Discrete(self.task.n_actions)
         self.observation_space = gym.spaces.Discrete(self.task.n_stimuli)
-        self._columns = ("block", "trial", *self.task.columns())
-        self._read_columns = operator.attrgetter(*self._columns)
+        self.__doc__ = type(self.task).__doc__
+        self._columns = tuple(self.task.columns())
+        self._masked = has_mask(self.task)
+        self.latest: dict[str, Any] = {}  # the last step's `info`, which a wrapper may withhold
         self._seeded = False
         self.task.over = True
 
@@ -36,17 +42,14 @@ class TaskEnv(gym.Env[int, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:
         """Begin a session or, with no seed, the next episode of a session that has several."""
-        seed = int(seed) if isinstance(seed, np.integer) else seed
+        seed = checked_seed(seed)
         super().reset(seed=seed)
         task = self.task
         if seed is not None or not self._seeded:
             task._seed(int(self.np_random.integers(2**63)) if seed is None else seed)
-            self._seeded = True
-        if task.episodic and seed is None and not task.over:
-            task._next_episode()
-        else:
-            task._begin()
-        return task.observe(), {}
+            task.over = self._seeded = True
+        restart(task)
+        return task.observe(), {"action_mask": self.action_masks()} if self._masked else {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         task = self.task
@@ -61,6 +64,51 @@ class TaskEnv(gym.Env[int, int]):
         if task.over or task.terminated or task.truncated:
             raise ShapegymError("No episode is under way. Call reset() first.")
         reward = task.step(index)
-        info = dict(zip(self._columns, self._read_columns(task)))  # noqa: B905
+        info = self.latest = {"block": task.block, "trial": task.trial}
+        for name in self._columns:
+            info[name] = getattr(task, name)
         task._move_on()
+        if self._masked:
+            info["action_mask"] = self.action_masks()
         return task.observe(), reward, task.terminated, task.truncated, info
+
+    def action_masks(self) -> Array:
+        """1 for each action that can be taken now, and 0 for the others."""
+        return _mask(self.task.available(), self.task.n_actions).copy()
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn('To render, make the environment with render_mode="ansi", say.')
+            return None
+        if not self._seeded:
+            raise ShapegymError("There is nothing to render yet. Call reset() first.")
+        return render(self.task.scene(), self.render_mode)
+
+
+def task_from(task: str | type[Task] | Task, arguments: dict[str, Any]) -> Task:
+    if not isinstance(task, Task):
+        return make_task(task, **arguments)
+    if arguments:
+        raise ShapegymError(f"{task.name} is made already, and cannot take {', '.join(arguments)}.")
+    return task
+
+
+def checked_seed(seed: int | None) -> int | None:
+    return None if seed is None else whole_number("seed", seed, least=0, most=2**128)
+
+
+def has_mask(task: Task) -> bool:
+    return type(task).available is not Task.available
+
+
+def restart(task: Task) -> None:
+    """Go on to the session's next episode if it has one, and otherwise begin a new session."""
+    if task.episodic and not task.over:
+        task._next_episode()
+    else:
+        task._begin()
+
+
+@functools.lru_cache(maxsize=4096)
+def _mask(available: int, n_actions: int) -> Array:
+    return np.array([int(available) >> action & 1 for action in range(n_actions)], np.int8)
