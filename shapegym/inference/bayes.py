@@ -12,6 +12,7 @@ from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
+from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.importance import Effort, Sample, sample_posterior
 from shapegym.inference.likelihoods import count_particles, is_noisy, likelihood_for, measure
@@ -80,7 +81,8 @@ def _estimate(
         heights, errors = measure(likelihood_for(space, steps, seed, particles), values)
         fixed = as_columns([describe(space, values, np.ones(len(steps)), interval)] * len(steps))
         return _row(heights, errors, np.full(len(steps), np.nan), np.isfinite(heights)) | fixed
-    particles = particles or max(16, min(int(steps.n_trials.max()) // TRIALS_A_PARTICLE, 1024))
+    work = int(steps.n_trials.max()) * (build_agent(space, steps.task).n_hidden - 1)
+    particles = particles or min(max(16, work // TRIALS_A_PARTICLE), 1024)
     likelihood = likelihood_for(space, steps, seed, particles, fresh=True)
     effort = _effort(len(space), is_noisy(likelihood), precision)
     keys = spawn(seed, "bayes", steps.numbers)
@@ -98,7 +100,7 @@ def _fit(
 ) -> Estimates:
     """`interval` is the probability within each central interval. Sampling goes on until the log
     evidence has the standard error `precision`: 0.012, or 0.15 for an agent that makes a hidden
-    choice, whose filter has `particles`: one for every five trials."""
+    choice, whose filter has `particles`: one for every five trials and rival option."""
     if precision is not None and not (
         isinstance(precision, numbers.Real) and 1e-3 <= precision <= 1
     ):

@@ -65,9 +65,9 @@ def sample_posterior(
         heights = log_likelihood(logits) + log_logistic(logits)
         return Sample(logits, heights - proposal.log_density(logits))
 
-    sample = draw(Broad(dims), 2 * effort.step)
+    sample = draw(Broad.of(dims), 2 * effort.step)
     if not sample.possible:
-        sample = draw(Broad(dims), effort.most)
+        sample = draw(Broad.of(dims), effort.most)
     worth, evidence = ENOUGH * effort.step, -math.inf
     for _ in range(MOST_APPROACHES):
         if not sample.possible:

@@ -1,11 +1,11 @@
-"""A distribution to draw from in place of a posterior: a mixture of Student's t, fitted to a sample.
+"""What is drawn from in place of a posterior: a mixture of Student's t, fitted to a sample.
 
 It lives on *logits of the priors' quantiles*. There every prior is the standard logistic
 distribution, nothing has a bound, and the ridge on which α × β is constant is nearly straight.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -13,7 +13,6 @@ from scipy.special import expit
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 
-MOST_COMPONENTS = 8
 FITTED_POINTS = 600  # a larger sample is resampled to this many, for each two dimensions
 EM_STEPS = 8
 DEFENCE = 0.06  # the share of draws from the broad distribution, which bounds every weight
@@ -38,13 +37,15 @@ def effective_size(weights: Array) -> float:
 
 @dataclass
 class Broad:
-    """The prior, widened so that its tails, where tiny rates lie, are looked at too."""
+    """The prior, made wider by `scale`."""
 
     dims: int
+    scale: float
 
-    @property
-    def scale(self) -> float:
-        return 1 + 2 / max(self.dims, 2)
+    @classmethod
+    def of(cls, dims: int) -> "Broad":
+        """Wide enough that the prior's tails, where tiny rates lie, are looked at too."""
+        return cls(dims, 1 + 2 / max(dims, 2))
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         return rng.logistic(0, self.scale, (count, self.dims))
@@ -60,6 +61,8 @@ class Mixture:
     shares: Array
     means: Array  # components × dimensions
     roots: Array  # the Cholesky factor of each one's scale matrix
+    broad: Broad
+    defence: float = DEFENCE
 
     @property
     def dims(self) -> int:
@@ -70,8 +73,8 @@ class Mixture:
         return 4 + self.dims
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
-        *counts, broad = rng.multinomial(count, [*(1 - DEFENCE) * self.shares, DEFENCE])
-        parts = [Broad(self.dims).draw(rng, broad)]
+        *counts, broad = rng.multinomial(count, [*(1 - self.defence) * self.shares, self.defence])
+        parts = [self.broad.draw(rng, broad)]
         for size, mean, root in zip(counts, self.means, self.roots, strict=True):
             spread = np.sqrt(self.freedom / rng.chisquare(self.freedom, (size, 1)))
             parts.append(mean + spread * rng.standard_normal((size, self.dims)) @ root.T)
@@ -79,8 +82,8 @@ class Mixture:
 
     def log_density(self, logits: Array) -> Array:
         top, relative, _ = self._densities(logits)
-        own = top + np.log((1 - DEFENCE) * relative.sum(axis=0))
-        return np.logaddexp(own, math.log(DEFENCE) + Broad(self.dims).log_density(logits))
+        own = top + np.log((1 - self.defence) * relative.sum(axis=0))
+        return np.logaddexp(own, math.log(self.defence) + self.broad.log_density(logits))
 
     def _densities(self, logits: Array) -> tuple[Array, Array, Array]:
         """Each point's greatest log density, each component's density relative to that, and
@@ -97,7 +100,9 @@ class Mixture:
         return top, np.exp(logs - top), stretch
 
     @classmethod
-    def fit(cls, logits: Array, weights: Array, rng: np.random.Generator) -> "Mixture":
+    def fit(
+        cls, logits: Array, weights: Array, rng: np.random.Generator, most_components: int = 8
+    ) -> "Mixture":
         """Expectation-maximisation, with as many components as the sample can support."""
         dims, worth = logits.shape[1], effective_size(weights)
         most = FITTED_POINTS * (dims + 1) // 2
@@ -106,7 +111,7 @@ class Mixture:
             logits, weights = logits[kept], counts.astype(float)
             worth = min(worth, effective_size(weights))
         weights = weights / weights.sum()
-        count = int(np.clip(worth / (2 * (dims + 1) * (dims + 2)), 1, MOST_COMPONENTS))
+        count = int(np.clip(worth / (2 * (dims + 1) * (dims + 2)), 1, most_components))
         belongs = _clusters(logits, weights, count, rng)
         mixture = cls._from_members(logits, belongs * weights, 1.0, worth)
         for _ in range(EM_STEPS if count > 1 else 2):
@@ -114,7 +119,7 @@ class Mixture:
             belongs *= weights / belongs.sum(axis=0)
             pull = (1 + dims / mixture.freedom) / stretch
             mixture = cls._from_members(logits, belongs, pull, worth)
-        return cls(mixture.shares, mixture.means, mixture.roots * SWELL)
+        return replace(mixture, roots=mixture.roots * SWELL)
 
     @classmethod
     def _from_members(
@@ -129,7 +134,7 @@ class Mixture:
         pooled, borrowed = scatter.sum(axis=0), (dims + 1) / worth
         pooled += np.diag(borrowed * (np.diag(pooled) + borrowed**3) + 1e-12)
         scales = (scatter + borrowed * pooled) / (shares + borrowed)[:, None, None]
-        return cls(shares / shares.sum(), means, np.linalg.cholesky(scales))
+        return cls(shares / shares.sum(), means, np.linalg.cholesky(scales), Broad.of(dims))
 
 
 def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
