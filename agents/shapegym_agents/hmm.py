@@ -61,7 +61,7 @@ class ImpatientHiddenMarkov(HiddenMarkov):
     """A hidden Markov agent that expects a swap more, by delta, on each trial without one."""
 
     smooth = False
-    delta = Probability()
+    delta = Probability(warp=3.0)
 
     def start(self) -> None:
         self.stay = self.gamma

@@ -49,9 +49,9 @@ class Parameter(Declaration):
     prior: Prior | None = None
     when: Mapping[str, Any] = field(default_factory=dict)
     otherwise: float = 0.0
+    warp: float = 0.0  # how strongly a search favours the low end
 
     link: ClassVar[str] = "logit"  # the scale on which a group is normal
-    warp: ClassVar[float] = 0.0  # how strongly a search favours the low end
 
     def default_prior(self, low: float, high: float) -> Prior:
         return Uniform(low, high)
@@ -69,7 +69,8 @@ class Probability(Parameter):
 class Rate(Probability):
     """A learning rate, from 0 to 1. Small rates differ more than large ones."""
 
-    warp = 6.0
+    _: KW_ONLY
+    warp: float = 6.0
 
 
 @dataclass
@@ -81,9 +82,9 @@ class InverseTemperature(Parameter):
     _: KW_ONLY
     when: Mapping[str, Any] = field(default_factory=lambda: {"choice": "softmax"})
     otherwise: float = 1.0
+    warp: float = 5.0
 
     link = "log"
-    warp = 5.0
 
     def default_prior(self, low: float, high: float) -> Prior:
         return Gamma(2.0, high / 10) if low >= 0 else Uniform(low, high)

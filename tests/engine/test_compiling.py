@@ -157,6 +157,8 @@ def test_an_index_out_of_range_is_an_error_not_a_wrong_number(trials):
 SCRIPT = """
     import json, rules, shapegym as sg
 
+    task = sg.make_task("Bandit", trials=30)
+
     class Mine(sg.Agent):
         q = sg.Table("actions")
         def prefer(self, state, action):
@@ -164,7 +166,7 @@ SCRIPT = """
         def learn(self, step):
             self.q[step.action] = rules.update(self.q[step.action], step.reward)
 
-    trials = sg.run(sg.make_task("Bandit", trials=30), "ql2", params=dict(alpha=0.3, beta=2), seed=1)
+    trials = sg.run(task, "ql2", params=dict(alpha=0.3, beta=2), seed=1)
     print(json.dumps([sg.loglik(trials, "Bandit", Mine, dict())[0], sg.__file__]))
 """
 
