@@ -65,15 +65,16 @@ class SuccessorTD(Agent):
         return self.value(self.learnt_on[state, 0]) if self.by_place else math.nan
 
     def learn(self, step: Step) -> None:
-        unit, following = self.learnt_on[step.state, step.action], NOTHING
-        if not step.terminal:
-            following = self.learnt_on[step.next_state, step.next_action]
-        elif self.by_place and step.next_state != step.state:
+        unit = self.learnt_on[step.state, step.action]
+        if step.terminal and self.by_place and step.next_state != step.state:
             # Where reaching a goal ends the episode, the reward is still the goal's own.
             goal = self.learnt_on[step.next_state, 0]
             self.update(unit, goal, 0.0)
             unit = goal
-        self.update(unit, following, step.reward)
+        self.update(unit, self.following(step), step.reward)
+
+    def following(self, step: Step) -> int:
+        return NOTHING if step.terminal else self.learnt_on[step.next_state, step.next_action]
 
     def update(self, unit: int, following: int, reward: float) -> None:
         self.expect(unit, following)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shapegym import Option, ShapegymError, Situation, Table
+from shapegym import Option, ShapegymError, Situation, Step, Table
 from shapegym_agents.successor import NOTHING, SuccessorTD
 
 RECENCY = 5.0  # a pair's n-th latest record is replayed in proportion to exp(−5n)
@@ -57,9 +57,10 @@ class SuccessorReplay(SuccessorTD):
             is_offered = situation.available >> min(action, 63) & 1 == 1
             self.offered[self.learnt_on[situation.state, action]] = is_offered
 
-    def update(self, unit: int, following: int, reward: float) -> None:
-        super().update(unit, following, reward)
-        self.rewarded = self.rewarded or reward != 0
+    def learn(self, step: Step) -> None:
+        unit, following = self.learnt_on[step.state, step.action], self.following(step)
+        self.update(unit, following, step.reward)
+        self.rewarded = self.rewarded or step.reward != 0
         self.remember(unit, following)
         self.replay(self.replays)
 

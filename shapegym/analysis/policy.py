@@ -1,6 +1,5 @@
 """What an agent has learnt by the end of its trials: each state's value and best action."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -44,8 +43,7 @@ class Policy(Result):
     @cached_property
     def states(self) -> pd.DataFrame:
         """A row for each state: the median values over subjects, and the best action by them."""
-        with warnings.catch_warnings(action="ignore"):  # NumPy's, of −∞ and unavailable actions
-            return self._table(np.median(self.values, axis=0, keepdims=True)).set_index("state")
+        return self._table(np.median(self.values, axis=0, keepdims=True)).set_index("state")
 
     @cached_property
     def subjects(self) -> pd.DataFrame:
@@ -72,8 +70,8 @@ class Policy(Result):
         return replace(self, names=self.names[at], values=self.values[at])
 
     def __repr__(self) -> str:
-        ending = "which arrives" if self.arrives else "which does not arrive"
-        return f"Policy of {self.agent}, with the path {self.path}, {ending}\n{self.states}"
+        ending = ", which ends the episode" if self.arrives else ""
+        return f"Policy of {self.agent}\nPath: {self.path}{ending}\n{self.states}"
 
     def _walk(self) -> tuple[list[int], bool]:
         return self.atlas.walk(self.states["action"].dropna().astype(int).to_dict())

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
@@ -15,7 +15,7 @@ from shapegym.tasks.mazes.layout import MOVES, START
 from shapegym.tasks.mazes.maze import Stage
 
 # One hue from light to dark needs no colour vision, and leaves black to walls and arrows.
-VALUES = colormaps["Blues"].from_list("values", ["#FFFFFF", "#9ECAE1", "#3C8DC5"])  # type: ignore[attr-defined]
+VALUES = LinearSegmentedColormap.from_list("values", ["#FFFFFF", "#9ECAE1", "#3C8DC5"])
 HALO = [withStroke(linewidth=2, foreground="white")]
 CELL, MOST_INCHES = 0.6, 9.0
 READABLE = 0.35  # inches: the smallest cell that still has its value written in it
@@ -38,7 +38,8 @@ def plot_policy(policy: Policy, figure: Figure | None = None) -> Figure:
     whose = f"median of {many:,}" if many > 1 else f"subject {text(policy.names[0])}"
     labels = ("column", "row") if stage else ("action (a dot marks the best)", "state")
     name(axes, f"{text(policy.agent)}: {whose}", *labels)
-    axes.locator_params(integer=True, nbins=10, min_n_ticks=1)
+    axes.locator_params(integer=True, nbins=12, min_n_ticks=1)
+    axes.locator_params("y", nbins=30)
     return figure
 
 

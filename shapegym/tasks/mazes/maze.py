@@ -79,7 +79,7 @@ class Maze(EpisodicTask):
             remedy = "Give the task the layout and the options that made these trials."
             recorded.refuse(
                 known & (np.abs(recorded["next_stimulus"] - self.leads_to[state, action]) > 0),
-                f"in this maze, `action` does not lead from `stimulus` to `next_stimulus`. {remedy}",
+                f"here `action` does not lead from `stimulus` to `next_stimulus`. {remedy}",
             )
             recorded.refuse(
                 known & (np.abs(recorded["terminated"] - self.is_goal[goal]) > 0),
