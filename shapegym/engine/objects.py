@@ -203,7 +203,9 @@ def _objection(field: Field | None, given: Any, store: Any, function: Any) -> st
         return f"is an array, so fill it instead: self.{store.attr}[:] = ..."
     made_by = getattr(guard(get_definition, function, store.value), "op", None)
     named = any(
-        not name.startswith("$") and getattr(definition, "attr", None) == store.attr
+        not name.startswith("$")
+        and getattr(definition, "op", None) == "getattr"
+        and definition.attr == store.attr
         for name, definitions in function._definitions.items()
         for definition in definitions
     )

@@ -23,7 +23,8 @@ class GymLoop:
     def __init__(self, space: Space, task: Task, env: gym.Env[Any, Any], episodes: int | None):
         self.space, self.task, self.env, self.episodes = space, task, env, episodes
         self.foreign = task if isinstance(task, ForeignTask) else None
-        self.live: Any = task if self.foreign else env.unwrapped.task  # type: ignore[attr-defined]
+        self.inner: Any = env.unwrapped
+        self.live: Any = task if self.foreign else self.inner.task
         self.view = space.model.view_in(task).index
         self.blank = build_agent(space, task)
         self.agent = copy.deepcopy(self.blank)
@@ -36,7 +37,7 @@ class GymLoop:
         now = self._situation(self.env.reset(seed=int(keys.task[subject]))[0])
         rows: list[dict[str, Any]] = []
         row: dict[str, Any] = {}
-        block, episode, previous = -1, 0, NO_STEP
+        block, episode, began, previous = -1, 0, 0, NO_STEP
         actions = task.action_columns()
         while True:
             if self.live.block != block:
@@ -46,13 +47,15 @@ class GymLoop:
             action = choose(agent, now, stream)
             follow_up(agent, previous, now, action)
             sent = action + (self.foreign.first_action if self.foreign else 0)
-            observation, reward, terminated, truncated, info = self.env.step(sent)
+            observation, reward, terminated, truncated, _ = self.env.step(sent)
+            if self.foreign:
+                self.foreign.check_length(len(rows) + 1 - began)
             following = self._situation(observation)
             ended = terminated or truncated
             last = not task.episodic and (ended or self.live.block != block)
             truncated = task.episodic and (truncated or len(rows) + 1 == task.trials)
             truncated = bool(truncated and not terminated)
-            row |= {"block": 0, "trial": len(rows)} if self.foreign else info
+            row |= {"block": 0, "trial": len(rows)} if self.foreign else self.inner.latest
             row |= {
                 "stimulus": now.stimulus,
                 actions[now.decision]: action,
@@ -80,7 +83,7 @@ class GymLoop:
                 row = {}
             now = following
             if ended or truncated:
-                episode += 1
+                episode, began = episode + 1, len(rows)
                 spent = len(rows) >= task.trials or self.live.over
                 if spent or episode == self.episodes or not task.episodic:
                     return rows
