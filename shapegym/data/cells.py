@@ -1,5 +1,12 @@
-"""Single columns as people write them: numbers, empty cells, and where a bad one lies."""
+"""Single columns as people write them: numbers, empty cells, and where a bad one lies.
 
+A column has few distinct values, so text is worked on once for each, not once a row.
+"""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,71 +15,134 @@ import pandas as pd
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 
-EMPTY = ("", "na", "n/a", "#n/a", "nan", "none", "null", "<na>")
+EMPTY = ("", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "[]")
 TRUTH = {"true": "1", "false": "0"}
+PLACE = ["file", "line"]  # the index of rows that come from files
+PADDED = re.compile(r"[+-]?0\d")  # the start of a name, such as 007, that only looks like a number
+
+
+def place_of(index: pd.Index, at: int) -> str:
+    label = index[at : at + 1].tolist()[0]
+    return f"{label[0]}, row {label[1]}" if index.names == PLACE else f"row {label}"
 
 
 def refuse(values: pd.Series, wrong: Array, problem: str) -> None:
     """Raise an error about the first cell that is `wrong`, if any is."""
     if wrong.any():
         at = int(wrong.argmax())
-        label, cell = values.index[at], values.iloc[at]
-        from_file = values.index.names == ["file", "line"]
-        place = f"{label[0]}, row {label[1]}" if from_file else f"row {label}"
-        shown = "empty" if pd.isna(cell) else repr(cell) if isinstance(cell, str) else f"{cell:g}"
+        cell = values.iloc[at]
+        if pd.isna(cell) is True or cell == "":
+            shown = "empty"
+        else:
+            shown = f"{cell:g}" if isinstance(cell, float) else f"{cell}"
+            shown = repr(shown[:60]) if isinstance(cell, str) else shown
+        place = place_of(values.index, at)
         raise ShapegymError(f"Column `{values.name}`, {place}, is {shown}: {problem}")
 
 
+def distinct(values: pd.Series) -> tuple[Array, list[Any]]:
+    """Each cell's place among the distinct values, or −1 where it is missing, and those values."""
+    try:
+        codes, found = pd.factorize(values)
+    except TypeError:  # cells that are lists
+        codes, found = pd.factorize(values.astype(str).mask(values.isna()))
+    return codes, found.tolist()
+
+
+def each_cell(values: pd.Series, convert: Callable[[Any], Any], dtype: type, missing: Any) -> Array:
+    codes, found = distinct(values)
+    return np.array([*map(convert, found), missing], dtype)[codes]
+
+
+def tidy(cell: Any) -> str:
+    """Text without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", str(cell)).strip()
+
+
+def word(cell: Any) -> str | None:
+    """A cell trimmed and in lower case, or None if it means nothing."""
+    text = unicodedata.normalize("NFKC", str(cell)).strip().casefold()
+    return None if text in EMPTY else text
+
+
 def as_text(values: pd.Series) -> pd.Series:
-    """Each cell trimmed and in lower case, and missing where it means nothing."""
-    codes, distinct = pd.factorize(values)
-    texts = [str(value).strip().casefold() for value in distinct]
-    cleaned = np.array([None if text in EMPTY else text for text in texts] + [None], object)
-    return pd.Series(cleaned[codes], values.index, object, values.name)
+    return pd.Series(each_cell(values, word, object, None), values.index, object, values.name)
+
+
+def is_empty(values: pd.Series) -> Array:
+    if values.dtype.kind in "biuf":
+        return values.isna().to_numpy()
+    return each_cell(values, lambda cell: word(cell) is None, bool, True)
+
+
+def emptied(values: pd.Series, where: Array) -> pd.Series:
+    return (values.astype("boolean") if values.dtype == bool else values).mask(where)
 
 
 def try_numbers(values: pd.Series) -> tuple[Array, Array]:
     """The cells as numbers, with NaN for empty ones, and which of them are not numbers at all."""
-    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
-        return values.to_numpy(), np.zeros(len(values), bool)
-    if pd.api.types.is_numeric_dtype(values):
-        return values.to_numpy(float, na_value=np.nan), np.zeros(len(values), bool)
-    codes, texts = pd.factorize(as_text(values))
-    parsed = [_number(TRUTH.get(text, text)) for text in texts]
-    numbers = np.array([*parsed, np.nan])[codes]
-    return numbers, np.isnan(numbers) & (codes >= 0)
+    if values.dtype.kind in "biuf":
+        numbers = values.to_numpy() if isinstance(values.dtype, np.dtype) else None
+        if numbers is None:
+            numbers = values.to_numpy(float, na_value=np.nan)
+        return numbers.view(np.int8) if numbers.dtype == bool else numbers, np.zeros(
+            len(values), bool
+        )
+    codes, found = distinct(values)
+    texts = [*map(word, found), None]
+    numbers = np.array([number_in(text) for text in texts])
+    words = np.isnan(numbers) & np.array([text is not None for text in texts])
+    return numbers[codes], words[codes]
 
 
-def _number(text: str) -> float:
+def number_in(text: str | None) -> float:
+    if text is None or "_" in text:
+        return math.nan
     try:
-        return np.nan if "_" in text else float(text.replace("−", "-"))
+        return float(TRUTH.get(text, text).replace("−", "-"))
     except ValueError:
-        return np.nan
+        return math.nan
 
 
 def as_numbers(values: pd.Series, whole: bool = False) -> Array:
-    numbers, words = try_numbers(values)
-    remedy = "Correct it, or name it with `missed=` if it marks a missed response."
+    return require_numbers(values, *try_numbers(values), whole)
+
+
+def require_numbers(values: pd.Series, numbers: Array, words: Array, whole: bool) -> Array:
+    remedy = "Correct it, or name it with `missed` if it marks a missed response."
     refuse(values, words, f"that is not a number. {remedy}")
     if numbers.dtype.kind == "f":
         refuse(values, np.isinf(numbers), f"that is not a finite number. {remedy}")
         if whole:
-            refuse(values, numbers % 1 > 0, f"that is not a whole number. {remedy}")
+            broken = (np.floor(numbers) < numbers) | (np.abs(numbers) > 2**53)
+            refuse(values, broken, f"that is not a whole number. {remedy}")
     return numbers
 
 
 def matches(values: pd.Series, wanted: Any) -> Array:
-    """Which cells hold a wanted value (or one of a list), as a number or as text."""
-    several = isinstance(wanted, list | tuple | set | range)
-    targets = pd.Series(list(wanted) if several else [wanted], dtype=object)
-    target_numbers, target_words = try_numbers(targets)
-    numbers, words = try_numbers(values)
-    found = ~words & np.isin(numbers, target_numbers)
-    if target_words.any():
-        found |= as_text(values).isin(as_text(targets).dropna()).to_numpy()
-    if as_text(targets).isna().any():
-        found |= np.isnan(numbers) & ~words
-    return found
+    """Which cells hold a wanted value, or one of a list; or, given {"not": …}, any other."""
+    if isinstance(wanted, Mapping) and list(wanted) == ["not"]:
+        return ~matches(values, wanted["not"])
+    if isinstance(wanted, Mapping) or callable(wanted):
+        raise ShapegymError(
+            f'To match `{values.name}`, give a value, a list, or {{"not": ...}}, not {wanted!r}.'
+        )
+    targets = {_key(each) for each in (wanted if pd.api.types.is_list_like(wanted) else [wanted])}
+    # 3 finds "3.0" and "003", but the name "003" finds only itself.
+    return each_cell(
+        values,
+        lambda cell: _key(cell) in targets or number_in(word(cell)) in targets,
+        bool,
+        None in targets,
+    )
+
+
+def _key(cell: Any) -> Any:
+    text = word(cell)
+    number = number_in(text)
+    if text is None or math.isnan(number) or PADDED.match(text) or abs(number) >= 2**53:
+        return text
+    return number
 
 
 def to_column(numbers: Array, dtype: type, labels: tuple[str, ...] = ()) -> Any:
@@ -82,6 +152,15 @@ def to_column(numbers: Array, dtype: type, labels: tuple[str, ...] = ()) -> Any:
     missing = np.isnan(numbers) if numbers.dtype.kind == "f" else np.False_
     if labels:
         return pd.Categorical.from_codes(np.where(missing, -1, numbers).astype(np.int64), labels)
+    plain: Any = np.int64 if dtype is int else bool
     if missing.any():
-        return pd.array(numbers, "Int64" if dtype is int else "boolean")
-    return numbers.astype(np.int64 if dtype is int else bool, copy=False)
+        masked = pd.arrays.IntegerArray if dtype is int else pd.arrays.BooleanArray
+        return masked(np.where(missing, 0, numbers).astype(plain), missing)
+    return numbers.astype(plain, copy=False)
+
+
+def put(table: pd.DataFrame, name: str, values: Any) -> None:
+    """Set a column without copying it, and leave alone one that holds these values already."""
+    old = table[name] if name in table and isinstance(values, np.ndarray) else None
+    if old is None or old.dtype != values.dtype or not np.may_share_memory(old.to_numpy(), values):
+        table[name] = pd.Series(values, table.index, values.dtype, copy=False)

@@ -1,19 +1,21 @@
 """Turn a table, from a file or from the user, into a trial table that can be trusted."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shapegym.core.errors import ShapegymError, notify
+from shapegym.core.maths import Array
 from shapegym.core.rewards import Points, WinOrLose, reward_for
 from shapegym.core.task import Task
-from shapegym.data.cells import as_numbers, matches, refuse, to_column
-from shapegym.data.codes import read_codes, read_points, read_wins, recode
-from shapegym.data.names import find_column, rename_columns
+from shapegym.data.cells import as_numbers, emptied, put, refuse, to_column, try_numbers
+from shapegym.data.codes import Counting, code_words, read_codes, read_points, read_wins, recode
+from shapegym.data.misses import drop_other_rows, empty_misses
+from shapegym.data.names import match_columns, our_name, plain
 from shapegym.data.order import put_in_order
-from shapegym.data.schema import MARK, schema
+from shapegym.data.schema import MARK, Field, schema
 from shapegym.data.study import Study
 
 MAX_ROWS = 200_000_000
@@ -28,67 +30,77 @@ def check(
     codes: Mapping[str, Mapping[Any, Any]] | None = None,
     notes: list[str] | None = None,
 ) -> Study:
-    """Check and convert a copy of the table, and tell the user what was converted."""
+    """Check and convert a table, which is left as it is, and tell the user what was converted."""
     if not isinstance(table, pd.DataFrame):
         raise ShapegymError(
             f"Trials must be a DataFrame, not {type(table).__name__}. `read` makes one from files."
         )
+    notes, about = list(notes or []), table.attrs.get(MARK)
+    table = table.copy(deep=False)
+    table.attrs = {}  # pandas copies them at every step
+    keys = [name for name in table.index.names if name in ("subject", "block", "trial")]
+    if keys := [name for name in keys if name not in table]:
+        table = table.reset_index(keys)
+    renames = match_columns(table.columns.tolist(), task, columns or {}, notes)
+    if renames:
+        table.columns = [renames.get(name, name) for name in table.columns]
+    return check_renamed(table, task, renames, about, missed or {}, codes or {}, notes)
+
+
+def check_renamed(
+    table: pd.DataFrame,
+    task: Task,
+    renames: Mapping[Any, str],
+    about: Mapping[str, Any] | None,
+    missed: Mapping[str, Any],
+    codes: Mapping[str, Mapping[Any, Any]],
+    notes: list[str],
+) -> Study:
+    """Check a table under our names, in place. One with an `about` is known to count from 0."""
     if not 0 < len(table) <= MAX_ROWS:
         raise ShapegymError(f"There are {len(table):,} trials; it takes 1 to {MAX_ROWS:,}.")
-    notes, about = list(notes or []), dict(table.attrs.get(MARK, {}))
-    original = table
-    table = rename_columns(table, task, columns or {}, notes)
-    table.attrs = {}  # pandas copies them at every step
-
-    def our_name(name: str) -> str:
-        """Users may name a column as the file does, or as we do."""
-        if name in table:
-            return name
-        return table.columns[original.columns.get_loc(find_column(original, name))]
-
-    misses = _find_misses(table, {our_name(n): code for n, code in (missed or {}).items()})
-    if misses.any():
-        notes.append(f"{misses.sum():,} of {len(table):,} trials are missed responses.")
-        for name in [*task.action_columns(), "reward", "points"]:
-            if name in table and name in schema(task):
-                table[name] = table[name].astype(object).mask(misses)
-    given = {our_name(name): mapping for name, mapping in (codes or {}).items()}
-    for name, mapping in given.items():
+    known, fields = about is not None, schema(task)
+    missed = {our_name(table, renames, name): code for name, code in missed.items()}
+    codes = {our_name(table, renames, name): mapping for name, mapping in codes.items()}
+    _add_gains_and_losses(table, notes)
+    table = drop_other_rows(table, task, notes)
+    empty_misses(table, task, missed, notes)
+    for name, mapping in codes.items():
         table[name] = recode(table[name], mapping)
+    given = set(table.columns)
     table = task.decode(table)
     _require_columns(table, task, notes)
 
-    known = MARK in original.attrs
-    as_ours = known or _is_in_our_form(original, table, task)
-    for name, field in schema(task).items():
-        if name in table and name not in ("subject", "block", "trial", "reward"):
-            if field.size is None:
-                numbers = as_numbers(table[name], whole=field.dtype is not float)
-            else:
-                numbers = read_codes(table[name], field, as_ours or name in given, notes)
-            _replace(table, name, to_column(numbers, field.dtype, field.labels))
-    _read_rewards(table, task, notes)
-    study = Study(put_in_order(table, known, notes), task)
-    _complete(study)
+    certain = fields if known else {*codes, *(set(table.columns) - given)}
+    aliased = {ours for theirs, ours in renames.items() if plain(theirs) != plain(ours)}
+    in_our_form = aliased.isdisjoint(["trial", *task.action_columns()]) and "trial" in table
+    from_zero = not known and in_our_form and (try_numbers(table["trial"])[0] == 0).any()
+    _read_columns(table, task, certain, "like trials" if from_zero else "unknown", notes)
+    misses = table[task.action_columns()[-1]].isna().to_numpy()
+    if misses.any() and (missed or not known):
+        notes.append(f"{misses.sum():,} of {len(table):,} trials are missed responses.")
+    _read_rewards(table, task, misses, known, notes)
 
-    ours = [name for name in schema(task) if name in study.table]
-    others = [name for name in study.table if name not in ours]
-    study.table = study.table[ours + others].reset_index(drop=True)
-    study.about = about | {"notes": [*about.get("notes", []), *notes]}
-    for note in notes:
+    study = Study(put_in_order(table, known, notes), task)
+    study.about = dict(about or {})
+    _complete(study)
+    ours = [name for name in fields if name in study.table]
+    names = [*ours, *(name for name in study.table.columns.tolist() if name not in fields)]
+    if names != study.table.columns.tolist():
+        study.table = pd.DataFrame({name: study.table[name] for name in names}, copy=False)
+    study.table.index = pd.RangeIndex(len(study.table))
+    study.about["notes"] = list(dict.fromkeys([*study.about.get("notes", []), *notes]))
+    for note in dict.fromkeys(notes):
         notify(note)
     return study
 
 
-def _replace(table: pd.DataFrame, name: str, values: Any) -> None:
-    table[name] = pd.Series(values, table.index, copy=False)
-
-
-def _find_misses(table: pd.DataFrame, missed: Mapping[str, Any]) -> Any:
-    misses = np.zeros(len(table), bool)
-    for name, code in missed.items():
-        misses |= matches(table[name], code)
-    return misses
+def _add_gains_and_losses(table: pd.DataFrame, notes: list[str]) -> None:
+    found = {plain(name): name for name in table.columns.tolist()}
+    if {"gain", "loss"} <= set(found) and not {"reward", "points"} & set(found):
+        gain, loss = (as_numbers(table[found[name]]).astype(float) for name in ("gain", "loss"))
+        table["reward"] = gain - np.abs(loss)
+        notes.append("`reward` is `gain` less the size of `loss`.")
 
 
 def _require_columns(table: pd.DataFrame, task: Task, notes: list[str]) -> None:
@@ -112,20 +124,47 @@ def _require(table: pd.DataFrame, name: str) -> None:
         )
 
 
-def _is_in_our_form(original: pd.DataFrame, table: pd.DataFrame, task: Task) -> bool:
-    """A table under our own names that counts its trials from 0 counts all else from 0 too."""
-    named = all(name in original for name in ["trial", *task.action_columns()])
-    return named and bool(matches(table["trial"], 0).any())
+def _read_columns(
+    table: pd.DataFrame, task: Task, certain: Container[str], counting: Counting, notes: list[str]
+) -> None:
+    """Bring the stimulus, the actions and the task's own columns to our codes and types."""
+    arms: tuple[str, ...] = ()
+    # Where an action leads somewhere, it matters which is which, and so that is never guessed.
+    if task.decisions == 1 and not (task.action_labels or task.episodic):
+        arms = code_words(table["action"], task.n_actions, notes)
+    for name, field in schema(task).items():
+        if name not in table or name in ("subject", "block", "trial", "reward"):
+            continue
+        values = table[name]
+        if _has_labels(values, field):
+            continue
+        if field.size is None:
+            numbers = as_numbers(values, whole=field.dtype is not float)
+        else:
+            if field.size == len(arms) and not field.words:  # such as the arm that is the good one
+                field = field._replace(words=arms)
+            numbers = read_codes(values, field, "from 0" if name in certain else counting, notes)
+        if field.dtype is bool:
+            refuse(values, (numbers < 0) | (numbers > 1), "it must be true or false, or 1 or 0.")
+        put(table, name, to_column(numbers, field.dtype, field.labels))
 
 
-def _read_rewards(table: pd.DataFrame, task: Task, notes: list[str]) -> None:
+def _has_labels(values: pd.Series, field: Field) -> bool:
+    dtype = values.dtype
+    is_categorical = isinstance(dtype, pd.CategoricalDtype)
+    return bool(field.labels) and is_categorical and tuple(dtype.categories) == field.labels
+
+
+def _read_rewards(
+    table: pd.DataFrame, task: Task, misses: Array, known: bool, notes: list[str]
+) -> None:
     pays = None if task.wrapped else task.pays
     if isinstance(pays, Points) and "points" in task.columns():
         if "points" not in table:
             _require(table, "reward")
             notes.append("`reward` was read as points, and is now the column `points`.")
             table["points"] = table.pop("reward")
-        points = read_points(table["points"], pays)
+        points = read_points(_without(table["points"], misses), pays)
         reward = reward_for(points, pays.zero, pays.unit)
         if "reward" in table:
             refuse(
@@ -134,31 +173,68 @@ def _read_rewards(table: pd.DataFrame, task: Task, notes: list[str]) -> None:
                 "this task derives another reward from `points`. Use the task's options that made "
                 'the data, or set the column aside: columns={"old_reward": "reward"}.',
             )
-        _replace(table, "points", to_column(points, task.columns()["points"].dtype))
+        dtype = task.columns()["points"].dtype
+        if dtype is int and points.dtype.kind == "f":
+            refuse(table["points"], points % 1 > 0, "this task pays in whole points.")
+        put(table, "points", to_column(points, dtype))
     elif "reward" not in table:
         return
     elif isinstance(pays, WinOrLose):
-        reward = read_wins(table["reward"], pays, notes)
+        reward = read_wins(_without(table["reward"], misses), pays, known, notes)
     else:
         reward = as_numbers(table["reward"])
-    _replace(table, "reward", to_column(reward, float))
+    put(table, "reward", to_column(reward, float))
+
+
+def _without(rewards: pd.Series, misses: Array) -> pd.Series:
+    """What a file says that a missed trial paid is no reward, and no evidence of the coding."""
+    if not misses.any() or not rewards.notna().to_numpy()[misses].any():
+        return rewards
+    return emptied(rewards, misses)
 
 
 def _complete(study: Study) -> None:
     """Add the columns that the task derives, and see that every answered trial has a reward."""
     table, task = study.table, study.task
     if type(task).complete is not Task.complete:
-        parts = (study.recorded(part) for part in study.parts())
-        derived = study.onto_table((recorded, recorded.columns) for recorded in parts)
-        for name, field in schema(task).items():
-            if name in derived and name not in ("block", "trial", *task.action_columns()):
-                _replace(table, name, to_column(derived[name], field.dtype, field.labels))
+        for name, (field, values) in _derive(study).items():
+            put(table, name, to_column(values, field.dtype, field.labels))
     _require(table, "reward")
-    if type(task).complete is Task.complete:
-        answered = table[task.action_columns()].notna().all(axis=1).to_numpy()
+    if type(task).complete is Task.complete and (unpaid := table["reward"].isna()).any():
         refuse(
             table["reward"],
-            answered & table["reward"].isna().to_numpy(),
+            (unpaid & table[task.action_columns()].notna().all(axis=1)).to_numpy(),
             "this trial has a choice, so it needs a reward. Fill it in or, if the response was "
             'missed, say so: missed={"reward": "NaN"}.',
         )
+
+
+def _derive(study: Study) -> dict[str, tuple[Field, Array]]:
+    """The columns that the task adds or changes. Those of a complete table are not copied."""
+    table, task = study.table, study.task
+    kept = ("subject", "block", "trial", *task.action_columns())
+    fields = {name: field for name, field in schema(task).items() if name not in kept}
+    derived: dict[str, tuple[Field, Array]] = {}
+    for part in study.parts():
+        recorded, rows = study.recorded(part), slice(*study.bounds[[part.start, part.stop]])
+        real = recorded.row >= 0 if len(recorded) > rows.stop - rows.start else slice(None)
+        for name in [name for name in fields if name in recorded]:
+            values = recorded[name][real]
+            if name not in derived:
+                if name in table and _holds(table[name].iloc[rows], values):
+                    continue
+                old = _numbers(table[name]).copy() if name in table else np.full(len(table), np.nan)
+                derived[name] = fields[name], old
+            derived[name][1][rows] = values
+    return derived
+
+
+def _numbers(values: pd.Series) -> Array:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return np.where(values.cat.codes < 0, np.nan, values.cat.codes)
+    return values.to_numpy(float, na_value=np.nan)
+
+
+def _holds(column: pd.Series, values: Array) -> bool:
+    held = _numbers(column)
+    return np.array_equal(held, values) or np.array_equal(held, values, equal_nan=True)

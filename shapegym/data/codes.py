@@ -1,39 +1,69 @@
 """Bring choices, stimuli and rewards to our codes, where only one reading is possible."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.rewards import Points, WinOrLose
-from shapegym.data.cells import as_numbers, as_text, matches, refuse, try_numbers
+from shapegym.data.cells import (
+    as_numbers,
+    as_text,
+    each_cell,
+    is_empty,
+    matches,
+    refuse,
+    require_numbers,
+    try_numbers,
+    word,
+)
 from shapegym.data.schema import Field
+
+Counting = Literal["from 0", "like trials", "unknown"]
+"""What is known of where codes begin. "like trials" is for a table whose trials count from 0."""
 
 
 def recode(values: pd.Series, codes: Mapping[Any, Any]) -> pd.Series:
     """Apply the user's own mapping from a file's values to ours."""
-    recoded, covered = np.full(len(values), None, object), matches(values, None)
+    if not isinstance(codes, Mapping):
+        raise ShapegymError(
+            f'`codes` maps each value to ours: {{"{values.name}": {{"f": 0, ...}}}}.'
+        )
+    recoded, covered = np.full(len(values), None, object), np.zeros(len(values), bool)
     for theirs, ours in codes.items():
         found = matches(values, theirs)
+        twice = found & covered & (recoded != ours)
+        refuse(values, twice, "`codes` gives that two meanings, as letter case does not count.")
         recoded[found], covered = ours, covered | found
-    refuse(values, ~covered, "`codes` does not say what that means. Add it there, or to `missed`.")
+    unread = ~covered & ~is_empty(values)
+    refuse(values, unread, "`codes` does not say what that means. Add it there, or to `missed`.")
     return pd.Series(recoded, values.index, object, values.name)
 
 
-def read_codes(values: pd.Series, field: Field, from_zero: bool, notes: list[str]) -> Array:
-    """Codes from 0. `from_zero` says that the table is known to count as we do."""
+def code_words(actions: pd.Series, size: int, notes: list[str]) -> tuple[str, ...]:
+    """Arms that have no names of their own take a file's words in alphabetical order."""
+    if actions.dtype.kind in "biuf":
+        return ()
+    present = pd.Series(sorted(as_text(actions.drop_duplicates()).dropna().unique()), dtype=object)
+    if len(present) != size or not try_numbers(present)[1].all():
+        return ()
+    listed = ", ".join(f"{text} = {code}" for code, text in enumerate(present))
+    notes.append(f"`{actions.name}` holds words, which were coded {listed}.")
+    return tuple(present)
+
+
+def read_codes(values: pd.Series, field: Field, counting: Counting, notes: list[str]) -> Array:
+    """A column's codes, from 0."""
     assert field.size is not None
     name, size = values.name, field.size
-    if try_numbers(values)[1].any():
-        return _read_words(values, field, notes)
-    numbers = as_numbers(values, whole=True)
+    numbers, words = try_numbers(values)
+    if words.any():
+        return _read_words(values, words, field.words, size)
+    numbers = require_numbers(values, numbers, words, whole=True)
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    remedy = (
-        f'If that marks a missed response, say so: missed={{"{name}": ...}}. '
-        f'Otherwise check the task\'s options, or say what each code means: codes={{"{name}": ...}}.'
-    )
     if low < 0 or high > size or (high == size and low == 0):
         rarer_zero = low == 0 and (numbers == 0).sum() < (numbers == size).sum()
         outside = (numbers < 0) | (numbers > size)
@@ -41,12 +71,16 @@ def read_codes(values: pd.Series, field: Field, from_zero: bool, notes: list[str
             values,
             outside if outside.any() else numbers == (0 if rarer_zero else size),
             f"the task has {size} values, coded 0 to {size - 1} or 1 to {size}, and this column "
-            f"runs from {low:g} to {high:g}. {remedy}",
+            f"runs from {low:g} to {high:g}. If that marks a missed response, say so: "
+            f'missed={{"{name}": ...}}. Otherwise check the task\'s options, or say what each '
+            f'code means: codes={{"{name}": ...}}.',
         )
     if high == size:
         notes.append(f"`{name}` counts from 1, so 1 was taken from it.")
         return numbers - 1
-    if low > 0 and not from_zero:
+    if low > 0 and counting == "like trials":
+        notes.append(f"`{name}` holds neither 0 nor {size}. Like `trial`, it counts from 0.")
+    elif low > 0 and counting == "unknown":
         refuse(
             values,
             numbers == low,
@@ -56,34 +90,34 @@ def read_codes(values: pd.Series, field: Field, from_zero: bool, notes: list[str
     return numbers
 
 
-def _read_words(values: pd.Series, field: Field, notes: list[str]) -> Array:
-    text = as_text(values)
-    known = [word.casefold() for word in field.words]
-    present = sorted(text.dropna().unique())
-    if not known and len(present) == field.size and str(values.name).startswith("action"):
-        # The actions have no names of their own, so any order will do, if the user knows it.
-        known = present
-        listed = ", ".join(f"{word} = {code}" for code, word in enumerate(known))
-        notes.append(f"`{values.name}` holds words, which were coded {listed}.")
-    codes = pd.Index(known, dtype=object).get_indexer(text)
-    words = try_numbers(values)[1]
-    expected = f"one of {', '.join(known)}" if known else f"one of {field.size} codes"
-    unread = (codes < 0) & text.notna().to_numpy()
-    refuse(
-        values,
-        unread & words if (unread & words).any() else unread,
-        f"that is not {expected}. If it marks a missed response, say so: "
-        f'missed={{"{values.name}": ...}}. Otherwise say what each value means: '
-        f'codes={{"{values.name}": {{"{present[0]}": 0, ...}}}}.',
-    )
-    return np.where(codes < 0, np.nan, codes)
+def _read_words(values: pd.Series, words: Array, known: Sequence[str], size: int) -> Array:
+    places = {word(text): code for code, text in enumerate(known)}
+    codes = each_cell(values, lambda cell: places.get(word(cell), np.nan), float, np.nan)
+    unread = np.isnan(codes) & ~is_empty(values)
+    if unread.any():
+        # The likeliest slip is a word among numbers, or else the rarest of the words.
+        texts = as_text(values)
+        counts = texts[unread & words if (unread & words).any() else unread].value_counts()
+        seen = sorted(texts.dropna().unique())
+        shown = ", ".join(text[:20] for text in seen[:8]) + ", …" * (len(seen) > 8)
+        expected = ", ".join(known) if known else f"{size} codes"
+        refuse(
+            values,
+            (texts == counts.idxmin()).to_numpy(),
+            f"the task has {expected}, and the column holds {shown}. If that marks a missed "
+            f'response, say so: missed={{"{values.name}": ...}}. Otherwise say what each value '
+            f'means: codes={{"{values.name}": {{"{seen[0][:20]}": 0, ...}}}}.',
+        )
+    return codes
 
 
-def read_wins(values: pd.Series, pays: WinOrLose, notes: list[str]) -> Array:
+def read_wins(values: pd.Series, pays: WinOrLose, known: bool, notes: list[str]) -> Array:
+    """Wins and losses. `known` says that the table was in our codes once."""
     numbers = as_numbers(values)
-    ours = (numbers == pays.lose) | (numbers == pays.win) | (pays.draws & (numbers == 0))
-    only_draws_lose = pays.draws and (numbers == 0).any() and not (numbers == pays.lose).any()
-    if (ours | np.isnan(numbers)).all() and not only_draws_lose:
+    losses, zeros = numbers == pays.lose, pays.draws and numbers == 0
+    ours = losses | (numbers == pays.win) | zeros
+    only_draws_lose = np.any(zeros) and not (known or losses.any())
+    if (ours.all() or (ours | np.isnan(numbers)).all()) and not only_draws_lose:
         return numbers
     distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     # 1 and 2, say, could as well mean "win" and "loss" as the reverse.
@@ -93,14 +127,14 @@ def read_wins(values: pd.Series, pays: WinOrLose, notes: list[str]) -> Array:
             f"which were read as {pays.lose:g} and {pays.win:g}."
         )
         return np.where(np.isnan(numbers), np.nan, np.where(numbers == distinct[1], *pays[1::-1]))
-    odd = numbers == distinct[counts.argmin()] if ours.all() else ~ours & ~np.isnan(numbers)
+    odd = ~ours & ~np.isnan(numbers)
     shown = ", ".join(f"{value:g}" for value in distinct[:6]) + ", …" * (len(distinct) > 6)
     refuse(
         values,
-        odd,
+        numbers == distinct[counts.argmin()] if len(distinct) == 3 or not odd.any() else odd,
         f"this task is won ({pays.win:g}) or lost ({pays.lose:g}), and the column holds {shown}. "
         f'Say which is which with codes={{"{values.name}": ...}}, name a missed response with '
-        "`missed=`, or use a task that pays in points.",
+        "`missed`, or use a task that pays in points.",
     )
     return numbers
 

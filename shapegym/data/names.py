@@ -1,24 +1,22 @@
 """Match a file's column names to ours."""
 
+import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.task import Task
+from shapegym.data.cells import tidy
 from shapegym.data.schema import schema
 
 # Whole names that mean one thing wherever they are used.
 ALIASES = {
     "subject": (
-        "subjid",
-        "subj",
-        "subjectid",
-        "subjectnr",
-        "participant",
-        "participantid",
-        "subid",
+        *("subjid", "subj", "subjectid", "subjectnr", "subjectnumber", "sub", "subid"),
+        *("participant", "participantid", "participantnumber"),
     ),
     "block": ("blocknumber", "blocknum", "blocknr"),
     "trial": ("trialnumber", "trialnum", "trialnr"),
@@ -27,52 +25,77 @@ ALIASES = {
 }
 
 
-def plain(name: object) -> str:
+@functools.lru_cache(4096)
+def plain(name: Any) -> str:
     """A name without the letter case, spaces and punctuation that people vary."""
-    return re.sub(r"[\s_.\-]", "", str(name)).casefold()
+    return re.sub(r"[\s_.\-]", "", tidy(name)).casefold()
 
 
-def find_column(table: pd.DataFrame, name: str) -> str:
+def find_name(names: Iterable[Any], name: str) -> Any:
     """The one column that a user's name for it means."""
-    matches = [c for c in table.columns if c == name] or [
-        c for c in table.columns if plain(c) == plain(name)
-    ]
+    names = list(names)
+    matches = [c for c in names if c == name] or [c for c in names if plain(c) == plain(name)]
     if not matches:
-        raise unknown("column", name, table.columns)
+        raise unknown("column", name, names)
     if len(matches) > 1:
         raise ShapegymError(f"Several columns could be `{name}`: {matches}. Rename one.")
     return matches[0]
 
 
-def rename_columns(
-    table: pd.DataFrame, task: Task, columns: Mapping[str, str], notes: list[str]
-) -> pd.DataFrame:
-    """`columns` maps our names to the file's. The rest are matched by their whole names."""
-    if table.columns.has_duplicates:
-        twice = table.columns[table.columns.duplicated()][0]
+def find_column(table: pd.DataFrame, name: str) -> Any:
+    return find_name(table.columns, name)
+
+
+def our_name(table: pd.DataFrame, renames: Mapping[Any, str], name: str) -> str:
+    """A column of a renamed table, which users may name as the file does, or as we do."""
+    if name in table:
+        return name
+    theirs = {plain(each) for each in renames}
+    ours = [each for each in table.columns if plain(each) not in theirs]
+    found = find_name([*ours, *renames], name)
+    return renames.get(found, found)
+
+
+def other_names(task: Task, ours: str) -> list[str]:
+    theirs = [plain(alias) for alias, to in task.aliases.items() if to == ours]
+    return [*ALIASES.get(ours, ()), *theirs]
+
+
+def known_names(task: Task) -> set[str]:
+    """All the plain names that a column of this task may go by."""
+    return {name for ours in schema(task) for name in (plain(ours), *other_names(task, ours))}
+
+
+def match_columns(
+    names: list[Any], task: Task, columns: Mapping[str, str], notes: list[str]
+) -> dict[Any, str]:
+    """Our name for each column that has another. `columns` says some; the rest match whole."""
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
         raise ShapegymError(f"There are two columns called `{twice}`. Rename one.")
-    renames: dict[str, str] = {}
+    renames: dict[Any, str] = {}
     for ours, theirs in columns.items():
-        found = find_column(table, theirs)
+        if ours in names and theirs in schema(task) and theirs not in names:
+            raise ShapegymError(
+                f'There is no column `{theirs}`. Our name goes first: columns={{"{theirs}": '
+                f'"{ours}"}}, or --column {theirs}={ours} on the command line.'
+            )
+        found = find_name(names, theirs)
         if found in renames:
             raise ShapegymError(f"`{found}` is given as both `{renames[found]}` and `{ours}`.")
         renames[found] = ours
     for theirs, ours in renames.items():
-        if ours in table.columns and ours not in renames:
+        if ours in names and ours not in renames:
             raise ShapegymError(
                 f"`{theirs}` is to be read as `{ours}`, but a column has that name already. "
                 f'Give that one another name too: columns={{"old_{ours}": "{ours}", ...}}.'
             )
     for ours in schema(task):
-        free = [column for column in table.columns if column not in renames]
-        if ours in renames.values() or ours in free:
+        if ours in renames.values() or (ours in names and ours not in renames):
             continue
-        others = [
-            *ALIASES.get(ours, ()),
-            *(plain(a) for a, to in task.aliases.items() if to == ours),
-        ]
-        exact = [column for column in free if plain(column) == plain(ours)]
-        matches = exact or [column for column in free if plain(column) in others]
+        free = [name for name in names if name not in renames]
+        exact = [name for name in free if plain(name) == plain(ours)]
+        matches = exact or [name for name in free if plain(name) in other_names(task, ours)]
         if len(matches) > 1:
             raise ShapegymError(
                 f"Each of the columns {matches} could be `{ours}`. "
@@ -82,4 +105,4 @@ def rename_columns(
             renames[matches[0]] = ours
             if not exact:
                 notes.append(f"The column `{matches[0]}` was read as `{ours}`.")
-    return table.rename(columns=renames) if renames else table.copy(deep=False)
+    return {theirs: ours for theirs, ours in renames.items() if theirs != ours}

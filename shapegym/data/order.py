@@ -5,7 +5,7 @@ import pandas as pd
 
 from shapegym.core.maths import Array
 from shapegym.core.task import MAX_TRIALS
-from shapegym.data.cells import as_numbers, as_text, refuse, try_numbers
+from shapegym.data.cells import as_numbers, as_text, put, refuse, try_numbers
 from shapegym.data.study import run_starts
 
 MAX_GAP_FACTOR = 50  # trial numbers may span this many times the rows
@@ -18,6 +18,8 @@ def put_in_order(table: pd.DataFrame, from_zero: bool, notes: list[str]) -> pd.D
     numbered = "trial" in table
     trial = _indices(table["trial"]) if numbered else np.arange(len(table))
     if not _ascending(subject, block, trial):
+        if not numbered:
+            _refuse_returns(table, subject, block)
         order = np.lexsort((trial, block, subject))
         table, subject, block, trial = table.take(order), subject[order], block[order], trial[order]
     new_subject = np.append(True, subject[1:] != subject[:-1])
@@ -32,7 +34,8 @@ def put_in_order(table: pd.DataFrame, from_zero: bool, notes: list[str]) -> pd.D
         trial = _count_within_blocks(table["trial"], trial, begins, new_subject, from_zero, notes)
     else:
         trial = np.arange(len(table)) - _spread(np.flatnonzero(begins), begins)
-    table["block"], table["trial"] = (pd.Series(v, table.index, copy=False) for v in (block, trial))
+    put(table, "block", block)
+    put(table, "trial", trial)
     return table
 
 
@@ -42,21 +45,22 @@ def _spread(values: Array, begins: Array) -> Array:
 
 
 def _subject_codes(subjects: pd.Series) -> Array:
-    problem = "every row needs a subject. Fill it in, or leave such rows out with `where=`."
+    problem = "every row needs a subject. Fill it in, or leave such rows out with `where`."
     refuse(subjects, subjects.isna().to_numpy(), problem)
     starts = run_starts(subjects)
-    codes = pd.factorize(subjects.iloc[starts])[0].astype(np.int32)
+    codes = pd.factorize(subjects.array[starts])[0].astype(np.int32)
     return np.repeat(codes, np.diff(np.append(starts, len(subjects))))
 
 
 def _indices(values: pd.Series) -> Array:
     numbers = as_numbers(values, whole=True)
-    refuse(
-        values,
-        ~((numbers >= 0) & (numbers <= MAX_TRIALS)),
-        f"it must be a count from 0 to {MAX_TRIALS:,}. Fill it in, or leave such rows out with "
-        "`where=`.",
-    )
+    if not 0 <= numbers.min() <= numbers.max() <= MAX_TRIALS:
+        refuse(
+            values,
+            ~((numbers >= 0) & (numbers <= MAX_TRIALS)),
+            f"it must be a count from 0 to {MAX_TRIALS:,}. Fill it in, or leave such rows out "
+            "with `where`.",
+        )
     return numbers.astype(np.int64, copy=False)
 
 
@@ -69,14 +73,30 @@ def _block_numbers(table: pd.DataFrame, subject: Array, from_zero: bool, notes: 
         met = pd.Series(pd.factorize(pd.MultiIndex.from_arrays([subject, names]))[0])
         if "block_name" in table:
             refuse(table["block"], np.ones(1, bool), "names go to `block_name`, which is taken.")
+        _refuse_returns(table, subject, met.to_numpy())
         table["block_name"] = table["block"]
         notes.append("Blocks were numbered as each subject met them; `block_name` has their names.")
         return met.groupby(subject).rank(method="dense").to_numpy(np.int64) - 1
     block = _indices(table["block"])
-    if block.min() == 0 or from_zero:
+    if from_zero or block.min() == 0:
         return block
     notes.append("`block` counts from 1, so 1 was taken from it.")
     return block - 1
+
+
+def _refuse_returns(table: pd.DataFrame, subject: Array, block: Array) -> None:
+    """Where only the rows' order tells blocks apart, one that comes back may be a new one."""
+    order = np.argsort(subject, kind="stable")
+    keys = pd.Series(subject[order].astype(np.int64) << 32 | block[order])
+    returns = np.zeros(len(table), bool)
+    returns[order] = (keys != keys.shift(fill_value=-1)) & keys.duplicated()
+    if returns.any():
+        refuse(
+            table["block"],
+            returns,
+            "this subject has left that block already. Give each block a number of its own or, if "
+            "blocks are interleaved, number both blocks and trials.",
+        )
 
 
 def _ascending(subject: Array, block: Array, trial: Array) -> bool:

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from shapegym.core.model import Model
+from shapegym.core import priors
+from shapegym.core.errors import ShapegymError
+from shapegym.core.model import Model, make_agent
+from shapegym.core.plugins import registered
 from shapegym.core.task import Task
+
+OUR_PRIORS = (priors.Uniform, priors.Beta, priors.Gamma, priors.Normal)
 
 
 def plain(value: Any) -> Any:
     """A value in the types that JSON has."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
@@ -22,7 +27,10 @@ def plain(value: Any) -> Any:
 
 
 def describe_task(task: Task) -> dict[str, Any]:
-    return {"name": task.name, "options": plain(task.arguments)}
+    description: dict[str, Any] = {"name": task.name, "options": plain(task.arguments)}
+    if task.wrapped or registered("task").get(task.name) is not type(task):
+        description["custom"] = True  # its name and options are not enough to make it again
+    return description
 
 
 def describe_prior(prior: Any) -> dict[str, Any]:
@@ -39,3 +47,40 @@ def describe_model(model: Model) -> dict[str, Any]:
         "priors": {name: describe_prior(prior) for name, prior in model.priors.items()},
         **{key: plain(getattr(model, key)) for key in ("fixed", "bounds", "by", "view", "options")},
     }
+
+
+def model_from(description: Mapping[str, Any]) -> Model:
+    """The model that `describe_model` or a study's file describes. Other keys are its options."""
+    settings = {key: value for key, value in description.items() if key != "parameters"}
+    for key, convert in (("priors", prior_from), ("bounds", _as_tuple), ("options", _as_tuple)):
+        if isinstance(settings.get(key), Mapping):
+            settings[key] = {name: convert(value) for name, value in settings[key].items()}
+    if isinstance(settings.get("options"), Mapping):
+        settings |= settings.pop("options")
+    return make_agent(**{key: _as_tuple(value) for key, value in settings.items()})
+
+
+def _as_tuple(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def prior_from(description: Any) -> Any:
+    example = '{ distribution = "beta", a = 2, b = 2 }'
+    if not (isinstance(description, Mapping) and "distribution" in description):
+        raise ShapegymError(f"A prior is written like {example}, not {description!r}.")
+    settings = dict(description)
+    name, positional = str(settings.pop("distribution")), settings.pop("args", ())
+    family: Any = {each.__name__: each for each in OUR_PRIORS}.get(name)
+    if family is None:
+        from scipy import stats
+
+        family = getattr(stats, name, None)
+        if not isinstance(family, stats.rv_continuous):
+            raise ShapegymError(f"scipy.stats has no continuous distribution {name!r}.")
+    try:
+        prior = family(*positional, **settings)
+        if np.isnan(prior.ppf(0.5)):
+            raise ValueError("the values are out of range")
+    except (TypeError, ValueError) as error:
+        raise ShapegymError(f"Cannot make the prior {dict(description)}: {error}.") from error
+    return prior

@@ -2,55 +2,224 @@
 
 import glob
 import os
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError
-from shapegym.data.cells import matches
-from shapegym.data.check import check
-from shapegym.data.names import find_column, rename_columns
+from shapegym.core.errors import ShapegymError, notify
+from shapegym.core.task import Task
+from shapegym.data import provenance
+from shapegym.data.cells import PLACE, distinct, matches, put
+from shapegym.data.check import MAX_ROWS, check_renamed
+from shapegym.data.files import Sheet, open_file, typed_column
+from shapegym.data.names import known_names, match_columns, our_name, plain
+from shapegym.data.schema import MARK, schema
+from shapegym.data.sessions import is_study, read_study
+from shapegym.data.stored import PathLike, find_stored
+from shapegym.data.subjects import (
+    join_participants,
+    keep_files_apart,
+    names_from_files,
+    natural,
+    read_by_subject,
+    read_subjects,
+)
 from shapegym.tasks.resolve import TaskLike, as_task
+
+MAX_FILES = 200_000
 
 
 def read(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: PathLike | Iterable[PathLike],
     task: TaskLike,
     *,
     columns: Mapping[str, str] | None = None,
     missed: Mapping[str, Any] | None = None,
     where: Mapping[str, Any] | None = None,
     codes: Mapping[str, Mapping[Any, Any]] | None = None,
+    participants: PathLike | pd.DataFrame | None = None,
+    sheet: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+    min_rt: float | None = None,
+    max_away: float | None = None,
+    unfinished: bool = False,
 ) -> pd.DataFrame:
-    """A checked trial table from one file, a list of files or a glob.
+    """A checked trial table from CSV, TSV, Parquet or xlsx files, or a browser study's folder.
 
     Args:
+        paths: a file, a glob, or a list of them.
         columns: the file's name for each of our columns: `{"action": "key"}`.
         missed: the code, in any column, that marks a missed response: `{"key": "timeout"}`.
         where: the value, or list of values, that a column has in the rows to keep.
+            `{"subject": {"not": [3, 4]}}` leaves rows out.
         codes: our code for each value of a column: `{"action": {"f": 0, "j": 1}}`.
+        participants: a table with a row for each subject, whose columns are added.
+        sheet: which of a workbook's sheets to read, where several hold trials.
+        encoding: of text files, if it is not UTF-8.
+        min_rt: of a browser study, leave out those who took fewer seconds a trial on average.
+        max_away: of a browser study, leave out those who left the window for more seconds.
+        unfinished: of a browser study, keep those who did not finish.
     """
-    task = as_task(task)
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    files = [Path(f) for each in given for f in sorted(glob.glob(str(each))) or [each]]  # noqa: PTH207
-    tables = {}
+    given = {"columns": columns, "missed": missed, "where": where, "codes": codes}
+    for name, value in given.items():
+        if not isinstance(value, Mapping | None):
+            raise ShapegymError(f"`{name}` must be a dict by column, not {value!r}.")
+    files, notes, about = find_files(paths), list[str](), None
+    if isinstance(participants, str | os.PathLike):
+        files = [file for file in files if file.resolve() != Path(participants).resolve()] or files
+        participants = read_by_subject(Path(participants), encoding)
+    if any(is_study(file) for file in files if file.is_dir()):
+        if len(files) > 1 or columns or missed or codes:
+            raise ShapegymError("A browser study is read alone, with no columns, missed or codes.")
+        screening: dict[str, Any] = {"min_rt": min_rt, "max_away": max_away}
+        table = read_study(files[0], task, where=where, unfinished=unfinished, **screening)
+        if participants is not None:
+            join_participants(table, participants, notes)
+        for note in notes:
+            notify(note)
+        return table
+    if min_rt is not None or max_away is not None or unfinished:
+        raise ShapegymError("`min_rt`, `max_away` and `unfinished` apply only to a browser study.")
+
+    task, named = as_task(task), [*(missed or {}), *(where or {}), *(codes or {})]
+    known = known_names(task) | {plain(name) for name in [*(columns or {}).values(), *named]}
+    sheets = _open_all(files, known, encoding, [sheet] if isinstance(sheet, str) else sheet or ())
+    renames = _rename(sheets, task, columns or {}, notes)
+    table = _join(sheets, task, renames, named, notes)
+    if participants is not None:
+        join_participants(table, participants, notes)
+    table = _keep(table, renames, where or {}, notes)
+    if not all(each.typed and "subject" in each.table for each in sheets):
+        put(table, "subject", read_subjects(table["subject"], notes))
+    if len(sheets) > 1:
+        keep_files_apart(table, sheets, notes)
+    if all(each.about is not None for each in sheets):
+        about = sheets[0].about if len(sheets) == 1 else {}
+    study = check_renamed(table, task, renames, about, missed or {}, codes or {}, notes)
+
+    table = study.marked_table()
+    texts = {name for each in sheets if not each.typed for name in each.table.columns}
+    for name in (texts | set(codes or ())).intersection(table.columns).difference(schema(task)):
+        table[name] = typed_column(table[name])
+    if about is None or any(given.values()):
+        source = {"files": [each.name for each in sheets], **provenance.plain(given)}
+        table.attrs = {
+            MARK: {"task": provenance.describe_task(task), **study.about, "source": source}
+        }
+    return table
+
+
+def find_files(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Each file once. A name that exists is never taken for a glob."""
+    several = isinstance(paths, list | tuple | set) or hasattr(paths, "__next__")
+    found: dict[Path, Path] = {}
+    for each in paths if several else [paths]:  # type: ignore[union-attr]
+        if not isinstance(each, str | os.PathLike):
+            raise ShapegymError(
+                f"`read` takes files, not a {type(each).__name__}. `fit` takes a table as it is."
+            )
+        path = Path(each).expanduser()
+        if os.path.exists(path):  # noqa: PTH110 (a name too long for a file is no error here)
+            matched = [path]
+        else:
+            names = sorted(glob.glob(str(path), recursive=True), key=natural)  # noqa: PTH207
+            matched = [Path(name) for name in names if not Path(name).name.startswith("~$")]
+        if not matched:
+            raise ShapegymError(f"No file matches {each}.")
+        for file in matched:
+            found.setdefault(file.resolve(), file)
+    if not 0 < len(found) <= MAX_FILES:
+        raise ShapegymError(f"There are {len(found):,} files to read; it takes 1 to {MAX_FILES:,}.")
+    return list(found.values())
+
+
+def _open_all(
+    files: list[Path], known: set[str], encoding: str | None, titles: Sequence[str]
+) -> list[Sheet]:
+    sheets: list[Sheet] = []
+    rows = 0
     for file in files:
-        try:
-            table = pd.read_csv(file, sep=None, engine="python", dtype=str, keep_default_na=False)
-        except OSError as error:
-            raise ShapegymError(f"Cannot read {file}: {error}") from error
-        table.index += 2
-        if "subject" not in rename_columns(table, task, columns or {}, []):
-            named = re.search(r"sub-([^_.]+)", file.name)
-            table["subject"] = named[0] if named else file.stem
-        tables[str(file)] = table
-    table = pd.concat(tables, names=["file", "line"])
-    for name, wanted in (where or {}).items():
-        table = table[matches(table[find_column(table, name)], wanted)]
-    table = check(table, task, columns=columns, missed=missed, codes=codes).marked_table()
-    if table["subject"].astype(str).str.fullmatch(r"0|[1-9]\d*").all():
-        table["subject"] = table["subject"].astype(int)
+        if file.is_dir() and not find_stored(file):
+            raise ShapegymError(f"{file} is a folder. Name its files, as in {file / '*.csv'}.")
+        for sheet in open_file(find_stored(file) or file, known, encoding, titles):
+            sheets.append(sheet)
+            if (rows := rows + len(sheet.table)) > MAX_ROWS:
+                raise ShapegymError(f"These files have more than {MAX_ROWS:,} rows, the limit.")
+    if not rows:
+        raise ShapegymError(f"{sheets[0].name} has no rows below its header.")
+    for sheet in sheets:
+        if sheet.table.empty:
+            sheet.notes.append("Found no rows below the header")
+    return sheets
+
+
+def _rename(
+    sheets: list[Sheet], task: Task, columns: Mapping[str, str], notes: list[str]
+) -> dict[Any, str]:
+    """Give each file's columns our names, and return all the names that were replaced."""
+    by_header: dict[tuple[Any, ...], dict[Any, str]] = {}
+    for sheet in sheets:
+        names = tuple(sheet.table.columns.tolist())
+        if names not in by_header:
+            try:
+                by_header[names] = match_columns(list(names), task, columns, notes)
+            except ShapegymError as error:
+                raise ShapegymError(f"{sheet.name}: {error}") from None
+        sheet.table.columns = [by_header[names].get(name, name) for name in names]
+    return {theirs: ours for each in by_header.values() for theirs, ours in each.items()}
+
+
+def _join(
+    sheets: list[Sheet], task: Task, renames: dict[Any, str], named: list[str], notes: list[str]
+) -> pd.DataFrame:
+    """One table, indexed by file and row, in which every file has a subject."""
+    by_note: dict[str, list[str]] = {}
+    for sheet in sheets:
+        for note in sheet.notes:
+            by_note.setdefault(note, []).append(sheet.name)
+    for note, (first, *more) in by_note.items():
+        notes.append(f"{note} in {first}{f' and {len(more):,} more' if more else ''}.")
+
+    tables = [sheet.table for sheet in sheets]
+    table = pd.concat([each for each in tables if len(each)], ignore_index=True)
+    file = np.repeat(np.arange(len(sheets)), [len(each) for each in tables])
+    lines = np.concatenate([each.index for each in tables])
+    levels = [[sheet.name for sheet in sheets], np.arange(lines.max() + 1)]
+    table.index = pd.MultiIndex(levels, [file, lines], names=PLACE, verify_integrity=False)
+
+    # A column that one file lacks would pass for a run of missed responses.
+    needed = {*schema(task), *(renames.get(name, name) for name in named)} - {"subject"}
+    needed = {plain(name) for name in needed}
+    for name in [name for name in table.columns if plain(name) in needed]:
+        for sheet in sheets:
+            if name not in sheet.table and len(sheet.table):
+                raise ShapegymError(
+                    f"{sheet.name} has no column `{name}`, though other files do. Add it, or "
+                    "leave that file out."
+                )
+    unnamed = np.array(["subject" not in each for each in tables])
+    if unnamed.any():
+        names = np.array(names_from_files(sheets), object)
+        notes.append(
+            f"No column names the subject, so each file's name does, as {names[unnamed.argmax()]}."
+        )
+        written = table["subject"].to_numpy(object) if "subject" in table else None
+        put(table, "subject", np.where(unnamed[file], names[file], written))
+    return table
+
+
+def _keep(
+    table: pd.DataFrame, renames: dict[Any, str], where: Mapping[str, Any], notes: list[str]
+) -> pd.DataFrame:
+    for name, wanted in where.items():
+        values = table[our_name(table, renames, name)]
+        kept = matches(values, wanted)
+        if not kept.any():
+            held = ", ".join(str(cell)[:30] for cell in distinct(values)[1][:10])
+            raise ShapegymError(f"`where` keeps no row with {wanted!r} in `{name}`. It has {held}.")
+        notes.append(f"`where` left out {(~kept).sum():,} of {len(kept):,} rows by `{name}`.")
+        table = table.take(np.flatnonzero(kept))
     return table

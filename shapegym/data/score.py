@@ -9,5 +9,6 @@ from shapegym.tasks.resolve import TaskLike, as_task
 def score(trials: pd.DataFrame, task: TaskLike) -> pd.DataFrame:
     """The task's behavioural scores, with a row for each subject."""
     study = check(trials, as_task(task))
-    parts = [pd.DataFrame(study.task.scores(study.recorded(part))) for part in study.parts()]
+    recorded = (study.recorded(part) for part in study.parts())
+    parts = [pd.DataFrame(each.task.scores(each)) for each in recorded]
     return pd.concat(parts).set_index(study.subjects).reset_index()

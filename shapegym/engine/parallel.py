@@ -1,20 +1,21 @@
-"""Share work among the cores, and show its progress where it is long."""
+"""Share work among the cores or an executor's workers, and show its progress where it is long."""
 
 import contextlib
 import os
+import queue
 import sys
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
-from shapegym.core.errors import whole_number
+from shapegym.core.errors import ShapegymError, whole_number
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 PATIENCE = 2.0  # seconds before a progress bar appears
+QUEUED_BYTES, QUEUED_JOBS = 2**27, 2000  # handed to an executor ahead of its work
 
 
 def count_workers(workers: int | None) -> int:
@@ -24,27 +25,98 @@ def count_workers(workers: int | None) -> int:
     return len(allowed(0)) if allowed else os.cpu_count() or 1
 
 
+def as_executor(executor: Any) -> Executor | None:
+    if hasattr(executor, "get_executor"):  # a Dask client
+        return executor.get_executor(pure=False)
+    if executor is not None and not hasattr(executor, "submit"):
+        raise ShapegymError(
+            f"`executor` must be a concurrent.futures executor or a Dask client, not {executor!r}."
+        )
+    return executor
+
+
 def parallel_map(
     work: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None, title: str
 ) -> Iterator[Result]:
-    """`work(job)` for each job, in order. Compiled kernels release the GIL, so threads suffice."""
-    n_workers = min(count_workers(workers), len(jobs))
-    with _progress(title, len(jobs)) as advance:
-        for result in map(work, jobs) if n_workers <= 1 else _in_threads(work, jobs, n_workers):
+    """`work(job)` for each job, in order."""
+    early: dict[int, Result] = {}
+    due = 0
+    with contextlib.closing(as_finished(work, jobs, len(jobs), workers, title)) as finished:
+        for index, result in finished:
+            early[index] = result
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+
+def as_finished(
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    count: int,
+    workers: int | None,
+    title: str,
+    executor: Executor | None = None,
+) -> Generator[tuple[int, Result], None, None]:
+    """The number and the result of each of `count` jobs, as it ends."""
+    n_workers = count_workers(workers)
+    with contextlib.ExitStack() as stack:
+        advance = stack.enter_context(_progress(title, count))
+        finished: Iterator[tuple[int, Result]]
+        if executor is None and min(n_workers, count) <= 1:
+            finished = enumerate(map(work, jobs))
+        else:
+            # Compiled kernels release the GIL, so threads suffice.
+            executor = executor or stack.enter_context(ThreadPoolExecutor(n_workers))
+            finished = stack.enter_context(contextlib.closing(_on(executor, work, jobs, n_workers)))
+        for each in finished:
             advance()
-            yield result
+            yield each
 
 
-def _in_threads(
-    work: Callable[[Job], Result], jobs: Sequence[Job], n_workers: int
-) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(n_workers)
+def _on(
+    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], n_workers: int
+) -> Generator[tuple[int, Result], None, None]:
+    """Keep an executor fed, without ever holding all the jobs' data at once."""
+    remote = not isinstance(executor, ThreadPoolExecutor)
+    if remote:
+        from shapegym.engine.shipping import loose_modules, pack_job, run_packed, unpack_result
+
+        modules = loose_modules()
+    pending: dict[Future[Any], tuple[int, int]] = {}  # each job's number and size
+    ended: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+
+    def collect() -> tuple[int, Result]:
+        future = ended.get()
+        return pending.pop(future)[0], unpack_result(future.result()) if remote else future.result()
+
+    def is_full() -> bool:
+        held = sum(size for _, size in pending.values())
+        return len(pending) >= 2 * n_workers and (
+            held > QUEUED_BYTES or len(pending) >= QUEUED_JOBS
+        )
+
     try:
-        futures: deque[Future[Result]] = deque(pool.submit(work, job) for job in jobs)
-        while futures:
-            yield futures.popleft().result()
+        for index, job in enumerate(jobs):
+            future: Future[Any]
+            if remote:
+                package = pack_job(work, job, modules)
+                future, size = executor.submit(run_packed, package), len(package)
+            else:
+                future, size = executor.submit(work, job), 0
+            pending[future] = index, size
+            future.add_done_callback(ended.put)
+            while is_full() or not ended.empty():
+                yield collect()
+        while pending:
+            yield collect()
+    except BrokenExecutor as error:
+        raise ShapegymError(
+            f"A worker died, perhaps for lack of memory: {error} With `checkpoint=`, a new "
+            "executor can carry on from where this one stopped."
+        ) from error
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
 
 
 @contextlib.contextmanager
@@ -59,8 +131,9 @@ def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
             from rich.console import Console
             from rich.progress import Progress
 
-            bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-            bar.add_task(title, total=total)
+            drawn = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            bar = stack.enter_context(drawn)
+            bar.add_task(title, total=total, completed=done)
         if bar is not None:
             bar.update(bar.task_ids[0], completed=done)
 

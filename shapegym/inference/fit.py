@@ -2,7 +2,10 @@
 
 import importlib
 import inspect
+import os
 from collections.abc import Iterable
+from concurrent.futures import Executor
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,9 @@ from shapegym.core.streams import settle_seed
 from shapegym.data.check import check
 from shapegym.data.provenance import describe_model, describe_prior, describe_task, plain
 from shapegym.engine.instance import build_agent
+from shapegym.engine.parallel import as_executor, count_workers
+from shapegym.inference.checkpoint import Checkpoint
+from shapegym.inference.fingerprint import fingerprint
 from shapegym.inference.fits import FIRST_COLUMNS, Fits
 from shapegym.inference.method import Estimates, Method, Problem
 from shapegym.tasks.resolve import TaskLike, as_task
@@ -30,12 +36,20 @@ METHODS = {
     "abc": "abc",
 }
 MAX_PARAMETERS = 40
+MAX_FITS = 20_000_000  # subjects × agents
 
 
 def find_method(name: str) -> Method:
     if name not in METHODS:
         raise unknown("method", name, METHODS)
     return getattr(importlib.import_module(f"shapegym.inference.{METHODS[name]}"), name.upper())
+
+
+def check_options(method: str, options: Iterable[str]) -> None:
+    accepted = list(inspect.signature(find_method(method).estimate).parameters)[1:]
+    for name in options:
+        if name not in accepted:
+            raise unknown(f"option of the method {method}", name, accepted)
 
 
 def fit(
@@ -46,40 +60,53 @@ def fit(
     method: str = "mle",
     seed: int | None = 0,
     workers: int | None = None,
+    executor: Executor | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Fits:
     """Fit each agent to each subject.
 
     Args:
-        method: "mle" or "map".
-        seed: one seed gives one result, on any number of workers.
+        method: "mle", "map", "laplace", "bayes", "mcmc", "vi", "hbi" or "abc".
+        seed: one seed gives one result, on any number of workers and on any executor.
         workers: how many cores to use; all by default.
+        executor: a `concurrent.futures` executor or a Dask client, to do the work instead.
+        checkpoint: a folder in which work is kept as it ends. The same call carries on from it.
         **options: the method's own.
     """
     chosen, models = find_method(method), as_models(agents)
-    accepted = list(inspect.signature(chosen.estimate).parameters)[1:]
-    for name in options:
-        if name not in accepted:
-            raise unknown(f"option of the method {method}", name, accepted)
+    check_options(method, options)
+    workers, executor = count_workers(workers), as_executor(executor)
     study = check(trials, as_task(task))
-    problem = Problem(study, [study.space(model) for model in models], settle_seed(seed), workers)
-    for space in problem.spaces:
+    if len(study) * len(models) > MAX_FITS:
+        raise ShapegymError(
+            f"{len(study):,} subjects and {len(models)} agents make more fits than the limit of "
+            f"{MAX_FITS:,} for one call. Fit fewer at a time."
+        )
+    spaces = [study.space(model) for model in models]
+    for space in spaces:
         _check_model(space.model, space.names, len(space), chosen, method)
         build_agent(space, study.task)  # so that an unsuited agent is refused before any work
-    estimates = chosen.estimate(problem, **options)
-    about = {
+    problem = Problem(study, spaces, settle_seed(seed), workers, executor)
+    settings = {
         "task": describe_task(study.task),
         "agents": [
             describe_model(space.model) | {"parameters": {c.name: _describe(c) for c in space.free}}
-            for space in problem.spaces
+            for space in spaces
         ],
         "method": method,
         "options": plain(options),
-        "evidence": chosen.evidence,
         "seed": problem.seed,
+    }
+    if checkpoint is not None:
+        problem.checkpoint = Checkpoint(Path(checkpoint), fingerprint(study, spaces, settings))
+    estimates = chosen.estimate(problem, **options)
+    about = settings | {
+        "evidence": chosen.evidence,
         "data": study.fingerprint(),
+        "source": study.about.get("source"),
         "notes": study.about["notes"],
-        "details": estimates.details,
+        "details": plain(estimates.details),
     }
     table = _table(problem, estimates, method)
     return Fits(

@@ -1,6 +1,10 @@
 """The one shape that every fitting method has."""
 
+import contextlib
+import functools
+import math
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,11 +15,15 @@ from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
-from shapegym.engine.parallel import parallel_map
+from shapegym.engine.parallel import as_finished
+from shapegym.inference.checkpoint import Checkpoint
+from shapegym.inference.fingerprint import columns_read
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 Columns = dict[str, Array]
+
+FEWEST_JOBS = 8
 
 
 @dataclass
@@ -26,23 +34,64 @@ class Problem:
     spaces: list[Space]
     seed: int
     workers: int | None = None
+    executor: Executor | None = None
+    checkpoint: Checkpoint | None = None
 
     def map(self, work: Callable[[Job], Result], jobs: list[Job]) -> Iterator[Result]:
-        return parallel_map(work, jobs, self.workers, "Fitting")
+        """`work(job)` for each job, in order.
+
+        Both may be sent to another process, so they hold only what they need and change nothing.
+        """
+        return iter(self._share(work, jobs.__getitem__, len(jobs)))
 
     def each_subject(
         self, estimate: Callable[[Space, Steps], Columns], most_subjects: int
     ) -> list[Columns]:
         """For each model, the columns that `estimate` gives for a few subjects at a time."""
-        study, parts = self.study, self.study.parts(most_subjects)
-
-        def work(job: tuple[Space, range]) -> Columns:
-            space, steps = job[0], study.steps(*job)
-            return with_counts(estimate(space, steps), space, steps)
-
-        done = list(self.map(work, [(space, part) for space in self.spaces for part in parts]))
+        # A small study is cut finer, for the cores' sake, but not so fine as to slow each job.
+        even_share = math.ceil(len(self.study) * len(self.spaces) / FEWEST_JOBS)
+        parts = self.study.parts(min(most_subjects, max(even_share, most_subjects // 4)))
+        jobs = [(space, part) for space in self.spaces for part in parts]
+        work = functools.partial(_estimate_piece, estimate)
+        done = self._share(work, lambda at: Piece.of(self.study, *jobs[at]), len(jobs))
         by_model = [done[at : at + len(parts)] for at in range(0, len(done), len(parts))]
         return [{n: np.concatenate([p[n] for p in model]) for n in model[0]} for model in by_model]
+
+    def _share(
+        self, work: Callable[[Job], Result], make_job: Callable[[int], Job], count: int
+    ) -> list[Result]:
+        results = self.checkpoint.next_round(count) if self.checkpoint else {}
+        left = [at for at in range(count) if at not in results]
+        jobs = map(make_job, left)
+        finished = as_finished(work, jobs, len(left), self.workers, "Fitting", self.executor)
+        with contextlib.closing(finished):
+            for index, result in finished:
+                results[left[index]] = result
+                if self.checkpoint:
+                    self.checkpoint.keep(left[index], result)
+        return [results[at] for at in range(count)]
+
+
+class Piece(NamedTuple):
+    """One model and a few subjects, with no more of the table than fitting them needs."""
+
+    space: Space
+    study: Study
+    first_subject: int
+
+    @classmethod
+    def of(cls, study: Study, space: Space, part: range) -> "Piece":
+        rows = slice(study.bounds[part.start], study.bounds[part.stop])
+        columns = {name: study.table[name].array[rows] for name in columns_read(study, [space])}
+        piece = Study(pd.DataFrame(columns, copy=False), study.task)
+        piece.about = {key: value for key, value in study.about.items() if key == "variants"}
+        return cls(space, piece, part.start)
+
+
+def _estimate_piece(estimate: Callable[[Space, Steps], Columns], piece: Piece) -> Columns:
+    steps = piece.study.steps(piece.space, range(len(piece.study)))
+    steps.numbers = steps.numbers + piece.first_subject
+    return with_counts(estimate(piece.space, steps), piece.space, steps)
 
 
 @dataclass

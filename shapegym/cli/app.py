@@ -1,0 +1,75 @@
+"""Gather the commands, and put notices and errors into plain lines."""
+
+import contextlib
+import io
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+
+import shapegym
+from shapegym.cli.compare import compare
+from shapegym.cli.fit import fit
+from shapegym.cli.latents import latents
+from shapegym.cli.listing import list_installed
+from shapegym.cli.recover import recover
+from shapegym.cli.run import run
+from shapegym.cli.serve import serve
+from shapegym.core.errors import Notice, ShapegymError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(list_installed)
+for command in (run, fit, compare, recover, latents, serve):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"shapegym {shapegym.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Simulate models of human learning, fit them to people's choices, and compare them."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has α or −
+    try:
+        with _plain_notices():
+            app(arguments, prog_name="shapegym")
+    except (ShapegymError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+@contextlib.contextmanager
+def _plain_notices() -> Iterator[None]:
+    said: set[str] = set()
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if not issubclass(category, Notice):
+            show_others(message, category, *place)
+        elif str(message) not in said:
+            said.add(str(message))
+            print(f"Note: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield

@@ -1,0 +1,54 @@
+"""`shapegym list`."""
+
+import inspect
+from typing import Annotated
+
+from typer import Argument
+
+from shapegym.core.agent import Option
+from shapegym.core.errors import unknown
+from shapegym.core.model import as_model
+from shapegym.core.parameters import declared
+from shapegym.core.plugins import list_agents, list_tasks, look_up
+
+
+def list_installed(
+    name: Annotated[
+        str | None, Argument(help="`tasks`, `agents`, or one of them to describe.")
+    ] = None,
+) -> None:
+    """List the tasks and agents that are installed."""
+    sections = {"tasks": list_tasks(), "agents": list_agents()}
+    if name is None or name in sections:
+        print("\n\n".join(_listing(key, sections[key]) for key in ([name] if name else sections)))
+    elif name in sections["tasks"]:
+        task = look_up("task", name)
+        arguments = list(inspect.signature(task.__init__).parameters.values())[1:]
+        defaults = {each.name: repr(each.default) for each in arguments}
+        print(inspect.getdoc(task), _listing("defaults", defaults), sep="\n\n")
+    elif name in sections["agents"]:
+        print(sections["agents"][name], *_describe_agent(name), sep="\n\n")
+    else:
+        raise unknown("task or agent", name, [*sections, *sections["tasks"], *sections["agents"]])
+
+
+def _describe_agent(name: str) -> tuple[str, str]:
+    model = as_model(name)
+    parameters = {
+        key: f"fixed at {model.fixed[key]:g}"
+        if key in model.fixed
+        else "from {:g} to {:g}".format(*model.bounds.get(key, (kind.low, kind.high)))
+        for key, kind in model.parameters().items()
+    }
+    settings = {}
+    for key, value in model.all_options().items():
+        others = [
+            repr(each) for each in declared(model.agent, Option)[key].choices if each != value
+        ]
+        settings[key] = repr(value) + (f" (or {', '.join(others)})" if others else "")
+    return _listing("parameters", parameters), _listing("options", settings)
+
+
+def _listing(title: str, items: dict[str, str]) -> str:
+    width = max(map(len, items), default=0)
+    return "\n".join([title.title(), *(f"  {key:{width}}  {text}" for key, text in items.items())])

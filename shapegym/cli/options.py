@@ -1,0 +1,136 @@
+"""The options that several commands share, and how their text becomes values."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from shapegym.core.errors import ShapegymError
+from shapegym.core.plugins import registered
+
+if TYPE_CHECKING:
+    from shapegym.tasks.resolve import TaskLike
+
+
+def _pairs(*flags: str, metavar: str = "NAME=VALUE", help: str) -> Any:
+    return Option(*flags, metavar=metavar, help=f"{help} May be repeated.")
+
+
+def _of_study(help: str) -> Any:
+    return Option(metavar="SECONDS", help=f"Of a browser study: {help[0].lower()}{help[1:]}")
+
+
+Texts = list[str] | None
+
+Inputs = Annotated[
+    Texts, Argument(help="Files of trials, a browser study's folder, or a study's TOML file.")
+]
+StudyFile = Annotated[Path | None, Argument(help="A study's TOML file. Options override it.")]
+
+Task = Annotated[str | None, Option("--task", "-t", help="A short name or a Gymnasium id.")]
+TaskOption = Annotated[Texts, _pairs("--task-option", "-o", help="Such as trials=99.")]
+Agents = Annotated[
+    Texts,
+    Option("--agents", "--agent", "-a", help="Names, or FILE.py:Class, with commas between."),
+]
+
+Column = Annotated[Texts, _pairs(metavar="OURS=THEIRS", help="The file's name for a column.")]
+Missed = Annotated[Texts, _pairs(metavar="COLUMN=CODE", help="What marks a missed response.")]
+Where = Annotated[
+    Texts, _pairs(metavar="COLUMN=VALUE", help="Rows to keep, or with != to leave out.")
+]
+Code = Annotated[
+    Texts, _pairs(metavar="COLUMN:THEIRS=OURS", help="What a value means, as in action:f=0.")
+]
+Participants = Annotated[Path | None, Option(help="A table with a row for each subject, to join.")]
+Sheet = Annotated[Texts, Option(help="The sheet of a workbook to read. May be repeated.")]
+Encoding = Annotated[str | None, Option(help="Of text files.  [default: utf-8]")]
+MinRt = Annotated[float | None, _of_study("Leave out those quicker than this on average.")]
+MaxAway = Annotated[float | None, _of_study("Leave out those away for longer than this.")]
+Unfinished = Annotated[
+    bool, Option("--unfinished", help="Of a browser study: keep those who did not finish.")
+]
+
+Method = Annotated[
+    str | None, Option(help="mle, map, laplace, bayes, mcmc, vi, hbi or abc.  [default: mle]")
+]
+MethodOption = Annotated[Texts, _pairs(help="Such as effort=2.")]
+Param = Annotated[Texts, _pairs(help="A parameter's value for all subjects.")]
+Params = Annotated[
+    Path | None, Option(help="Saved fits, or a table of parameters with a row for each subject.")
+]
+
+Groups = Annotated[str | None, Option(help="A column by which to compare groups of subjects.")]
+Family = Annotated[Texts, _pairs(metavar="NAME=AGENT,AGENT", help="A family of agents.")]
+PriorCount = Annotated[float | None, Option(help="Of each agent or family.  [default: 1]")]
+
+Subjects = Annotated[int | None, Option(help="How many to simulate from an agent.")]
+Episodes = Annotated[int | None, Option(help="For each subject, in an episodic task.")]
+Seed = Annotated[int | None, Option(help="One seed gives one result.")]
+Workers = Annotated[int | None, Option(help="How many cores to use.  [default: all]")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Fit on the Dask cluster at this address.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
+
+
+def split(assignment: str) -> tuple[str, str]:
+    name, equals, text = assignment.partition("=")
+    if not (name.strip() and equals):
+        raise ShapegymError(f"Expected NAME=VALUE, not {assignment!r}.")
+    return name.strip(), text.strip()
+
+
+def texts(given: Iterable[str] | None) -> dict[str, str]:
+    """NAME=TEXT, with each name once."""
+    found: dict[str, str] = {}
+    for name, text in map(split, given or ()):
+        if found.setdefault(name, text) != text:
+            raise ShapegymError(f"`{name}` is given as both {found[name]} and {text}. Choose one.")
+    return found
+
+
+def lists(given: Iterable[str] | None) -> dict[str, list[str]]:
+    """NAME=TEXT,TEXT. A name that comes again gets the texts of both."""
+    found: dict[str, list[str]] = {}
+    for name, text in map(split, given or ()):
+        found.setdefault(name, []).extend(item.strip() for item in text.split(","))
+    return found
+
+
+def assignments(given: Iterable[str] | None) -> dict[str, Any]:
+    """NAME=VALUE, where a value is a number, true or false, a word, or a list with commas."""
+    return {name: value_of(text) for name, text in texts(given).items()}
+
+
+def value_of(text: str) -> Any:
+    text = text.strip()
+    if "," in text and text[0] not in '[{"':
+        return [value_of(item) for item in text.split(",") if item]
+    for convert in (int, float, json.loads):
+        try:
+            return convert(text.lower() if text in ("True", "False") else text)
+        except ValueError:
+            continue
+    return text
+
+
+def task_from(name: str | None, arguments: Mapping[str, Any], folder: Path = Path()) -> "TaskLike":
+    """A task by its short name, its Gymnasium id or FILE.py:Class."""
+    import gymnasium as gym
+
+    from shapegym.cli.user_code import find_in_file, names_a_file
+    from shapegym.tasks.resolve import make_task
+
+    if not isinstance(name, str):
+        raise ShapegymError(f"Name the task with --task: {', '.join(registered('task'))}.")
+    task = find_in_file(name, folder, "task") if names_a_file(name) else name
+    if not arguments:
+        return task
+    is_id = isinstance(task, str) and task not in registered("task") and "-v" in name
+    try:
+        return gym.make(name, **arguments) if is_id else make_task(task, **arguments)
+    except (gym.error.Error, ImportError, TypeError) as error:
+        raise ShapegymError(f"Cannot make {name} with {dict(arguments)}: {error}") from error

@@ -1,0 +1,63 @@
+"""`shapegym recover`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import shapegym as sg
+from shapegym.cli import options
+from shapegym.cli.results import results_folder
+from shapegym.cli.settings import Settings, cluster
+from shapegym.core.errors import ShapegymError
+
+
+def recover(
+    study: options.StudyFile = None,
+    task: options.Task = None,
+    task_option: options.TaskOption = None,
+    agents: options.Agents = None,
+    simulate: Annotated[
+        options.Texts, Option(help="The agents to simulate, if not all those that are fitted.")
+    ] = None,
+    subjects: options.Subjects = None,
+    episodes: options.Episodes = None,
+    param: options.Param = None,
+    method: options.Method = None,
+    method_option: options.MethodOption = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    out: Annotated[Path, Option(help="The folder for the results.")] = Path("recovery"),
+    report: Annotated[bool, Option(help="Whether to write report.html.")] = True,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Simulate each agent, and see whether fitting finds it and its parameters again.
+
+    If it is stopped, the same command carries on from where it was.
+    """
+    from shapegym.data.stored import export
+
+    settings = Settings(study)
+    settings.override("simulation", subjects=subjects, episodes=episodes, agents=simulate)
+    game, models = settings.task(task, task_option), settings.agents(agents)
+    arguments = settings.method(method, method_option)
+    arguments |= settings["simulation"] | {"params": settings.params(None, param)}
+    if chosen := arguments.pop("agents", None):
+        arguments["candidates"], models = models, settings.agents(chosen)
+    if not isinstance(arguments["params"], dict):
+        raise ShapegymError(
+            "`recover` takes one value of a parameter for all subjects, not a file."
+        )
+    written = ["confusion.csv", "inverse.csv", "parameters.csv"]
+    with results_folder(out, written, report, overwrite) as checkpoint:
+        with cluster(scheduler) as executor:
+            arguments |= {"workers": workers, "executor": executor, "checkpoint": checkpoint}
+            recovery = sg.recover(game, models, seed=settings.seed(seed), **arguments)
+        print(recovery)
+        sg.save(recovery.fits, out / "fits.csv", overwrite=overwrite)
+        export(recovery.confusion.reset_index(), out / "confusion.csv", overwrite)
+        export(recovery.inverse.reset_index(), out / "inverse.csv", overwrite)
+        export(recovery.parameters, out / "parameters.csv", overwrite)
+        if report:
+            sg.write_report(recovery, out / "report.html", overwrite=overwrite)

@@ -1,0 +1,38 @@
+"""`shapegym run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import shapegym as sg
+from shapegym.cli import options
+from shapegym.cli.settings import Settings
+
+
+def run(
+    study: options.StudyFile = None,
+    task: options.Task = None,
+    task_option: options.TaskOption = None,
+    agent: options.Agents = None,
+    subjects: options.Subjects = None,
+    episodes: options.Episodes = None,
+    param: options.Param = None,
+    params: options.Params = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    out: Annotated[Path, Option(help="A .csv, .tsv or .parquet file.")] = Path("trials.csv"),
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Let an agent play a task, and save its trials."""
+    from shapegym.data.stored import claim_stored
+
+    settings = Settings(study)
+    settings.override("simulation", subjects=subjects, episodes=episodes)
+    simulated = settings["simulation"].pop("agents", None)
+    game, model = settings.task(task, task_option), settings.agent(agent or simulated)
+    arguments = settings["simulation"] | {"params": settings.params(params, param)}
+    claim_stored(out, "trials", overwrite)
+    trials = sg.run(game, model, seed=settings.seed(seed, None), workers=workers, **arguments)
+    path = sg.save(trials, out, overwrite=overwrite)
+    print(f"Wrote {len(trials):,} trials of {trials['subject'].nunique():,} subjects to {path}.")

@@ -1,0 +1,240 @@
+"""A study's settings: those of its TOML file, with the command's options laid over them."""
+
+import contextlib
+import glob
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import shapegym as sg
+from shapegym.cli import options
+from shapegym.core.errors import ShapegymError, import_extra, notify, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from shapegym.tasks.resolve import TaskLike
+
+# What each section takes. `task` and `method` take a `name`, and that one's own options.
+LAYOUT: dict[str, Any] = {
+    "seed": int,
+    "agents": list,
+    "task": dict,
+    "method": dict,
+    "data": {
+        "files": str | list,
+        "participants": str,
+        "sheet": str | list,
+        "encoding": str,
+        "min_rt": int | float,
+        "max_away": int | float,
+        "unfinished": bool,
+        **dict.fromkeys(("columns", "missed", "where", "codes"), dict),
+    },
+    "comparison": {"groups": str, "families": dict, "prior_count": int | float},
+    "simulation": {"subjects": int, "episodes": int, "params": dict | str, "agents": list},
+}
+SCHEDULER_PATIENCE = 30  # seconds
+
+
+class Settings:
+    def __init__(self, file: Path | None = None) -> None:
+        self.values = _read(file) if file else {}
+        self.folder = file.parent if file else Path()  # a study's paths start where it lies
+        data, simulation = self["data"], self["simulation"]
+        if "files" in data:
+            files = [data["files"]] if isinstance(data["files"], str) else data["files"]
+            data["files"] = [self._locate(str(each)) for each in files]
+        for section, key in ((data, "participants"), (simulation, "params")):
+            if isinstance(section.get(key), str):
+                section[key] = self.folder / section[key]
+
+    @classmethod
+    def of(cls, inputs: list[str] | None) -> "Settings":
+        """From a command's arguments: data files, a study's file, or both."""
+        studies = [each for each in inputs or () if each.lower().endswith(".toml")]
+        if len(studies) > 1:
+            raise ShapegymError(f"Give one study's file, not {' and '.join(studies)}.")
+        settings = cls(Path(studies[0]) if studies else None)
+        settings.override("data", files=[each for each in inputs or () if each not in studies])
+        return settings
+
+    def _locate(self, pattern: str) -> Path:
+        path = self.folder / pattern
+        return path if path.exists() else Path(glob.escape(str(self.folder))) / pattern
+
+    def __getitem__(self, section: str) -> dict[str, Any]:
+        return self.values.setdefault(section, {})
+
+    def override(self, section: str, /, **given: Any) -> None:
+        """Lay the options that were given over a section."""
+        for key, value in given.items():
+            if isinstance(value, dict) and isinstance(self[section].get(key), dict):
+                self[section][key] |= value
+            elif value is not False and value not in (None, [], {}):
+                self[section][key] = value
+
+    def fall_back_on(self, fits: "sg.Fits") -> None:
+        """Where the study is silent, take the task, agents and seed behind some fits."""
+        about = fits.about
+        installed = [each for each in about.get("agents", []) if each["name"] in sg.list_agents()]
+        self.values.setdefault("agents", installed)
+        self.values.setdefault("seed", about.get("seed"))
+        if "task" in about:
+            self.values.setdefault(
+                "task", {"name": about["task"]["name"], **about["task"]["options"]}
+            )
+
+    def _named(self, section: str, name: str | None, given: options.Texts) -> tuple[Any, Any]:
+        """A task's or method's name and options. The file's options go with the file's name."""
+        written = dict(self[section])
+        written_name = written.pop("name", name)
+        kept = written if name in (None, written_name) else {}
+        return name or written_name, kept | options.assignments(given)
+
+    def seed(self, given: int | None, default: int | None = 0) -> int | None:
+        return self.values.get("seed", default) if given is None else given
+
+    def task(self, name: str | None, given: options.Texts) -> "TaskLike":
+        folder = Path() if name else self.folder
+        name, arguments = self._named("task", name, given)
+        if not arguments and (study := self.browser_study()):
+            from shapegym.data.sessions import study_task
+
+            variants = self["data"].get("where", {}).get("variant")
+            first = variants[0] if isinstance(variants, list) and variants else variants
+            served = study_task(study, None if isinstance(first, dict) else first)
+            if name in (None, served.name):
+                return served
+        return options.task_from(name, arguments, folder)
+
+    def method(self, name: str | None, given: options.Texts) -> dict[str, Any]:
+        """The arguments of `fit` that say how to fit."""
+        from shapegym.inference.fit import check_options
+
+        name, arguments = self._named("method", name, given)
+        check_options(name or "mle", arguments)
+        return {"method": name or "mle", **arguments}
+
+    def agents(self, given: options.Texts) -> list["sg.Model"]:
+        """The study's agents, or those named: by a label in the study, or as anywhere else."""
+        written = [_agent(entry, self.folder) for entry in self.values.get("agents", [])]
+        by_label = {model.label: model for model in written}
+        names = [name.strip() for text in given or () for name in text.split(",") if name.strip()]
+        if not (names or written):
+            raise ShapegymError(f"Name the agents with --agents: {', '.join(sg.list_agents())}.")
+        return [by_label.get(name) or _agent(name, Path()) for name in names] or written
+
+    def agent(self, given: options.Texts) -> "sg.Model":
+        first, *others = models = self.agents(given)
+        if others:
+            labels = ", ".join(model.label for model in models)
+            raise ShapegymError(f"This takes one agent. Choose with --agent: {labels}.")
+        return first
+
+    def override_data(
+        self,
+        column: options.Texts,
+        missed: options.Texts,
+        where: options.Texts,
+        code: options.Texts,
+        **others: Any,
+    ) -> None:
+        codes: dict[str, dict[str, str]] = {}
+        for key, ours in options.texts(code).items():
+            name, colon, theirs = key.partition(":")
+            if not colon:
+                raise ShapegymError(f"Expected --code COLUMN:THEIRS=OURS, not {key}={ours}.")
+            codes.setdefault(name, {})[theirs] = ours
+        rows = {
+            name.removesuffix("!").strip(): {"not": values} if name.endswith("!") else values
+            for name, values in options.lists(where).items()
+        }
+        if len(rows) < len(options.lists(where)):
+            raise ShapegymError("--where takes either = or != for one column, not both.")
+        columns, misses = options.texts(column), options.lists(missed)
+        self.override("data", columns=columns, missed=misses, where=rows, codes=codes, **others)
+
+    def browser_study(self) -> Path | None:
+        """The folder that `serve` wrote, if that is what the data are."""
+        from shapegym.data.study_file import is_study
+
+        files = [Path(each) for each in self["data"].get("files", ())]
+        return files[0] if len(files) == 1 and files[0].is_dir() and is_study(files[0]) else None
+
+    def trials(self, task: "TaskLike") -> "pd.DataFrame":
+        arguments = dict(self["data"])
+        if "files" not in arguments:
+            raise ShapegymError("Name the files of trials, or a study's TOML file that does.")
+        return sg.read(arguments.pop("files"), task, **arguments)
+
+    def params(self, table: Path | None, given: options.Texts) -> Any:
+        """Parameter values: a table with a row for each subject, or a dict for all."""
+        from shapegym.inference.storage import read_results
+
+        params, values = table or self["simulation"].get("params", {}), options.assignments(given)
+        if isinstance(params, dict):
+            return params | values
+        found = read_results(params)
+        return (found.table if isinstance(found, sg.Fits) else found).assign(**values)
+
+    def comparison(
+        self, groups: str | None, family: options.Texts, prior_count: float | None
+    ) -> dict[str, Any]:
+        """The arguments of `compare`."""
+        families = options.lists(family)
+        self.override("comparison", groups=groups, families=families, prior_count=prior_count)
+        return self["comparison"]
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ShapegymError(f"Cannot read {file} as a study in TOML: {error}") from error
+    for section in ("task", "method"):
+        if isinstance(values.get(section), str):
+            values[section] = {"name": values[section]}
+    _check_layout(values, LAYOUT, str(file))
+    return values
+
+
+def _check_layout(values: Mapping[str, Any], layout: Mapping[str, Any], place: str) -> None:
+    for key, value in values.items():
+        if key not in layout:
+            raise unknown(f"setting in {place}:", key, layout)
+        is_section = isinstance(layout[key], dict)
+        if not isinstance(value, dict if is_section else layout[key]):
+            raise ShapegymError(f"{place}: `{key}` cannot be {value!r}. See docs/command-line.md.")
+        if is_section:
+            _check_layout(value, layout[key], f"[{key}] of {place}")
+
+
+def _agent(entry: Any, folder: Path) -> "sg.Model":
+    from shapegym.cli.user_code import find_in_file, names_a_file
+    from shapegym.data.provenance import model_from
+
+    entry = dict(entry) if isinstance(entry, dict) else {"name": entry}
+    if not isinstance(name := entry.get("name"), str):
+        raise ShapegymError(f'Each of a study\'s agents needs a name, such as name = "x": {entry}.')
+    if names_a_file(name):
+        entry["name"] = find_in_file(name, folder, "agent")
+    return model_from(entry)
+
+
+@contextlib.contextmanager
+def cluster(address: str | None) -> Iterator[Any]:
+    """An executor on the Dask cluster at an address, if one was given."""
+    if address is None:
+        yield None
+        return
+    distributed = import_extra("distributed", "cluster")
+    try:
+        client = distributed.Client(address, timeout=SCHEDULER_PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ShapegymError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            notify(f"The cluster at {address} has no workers yet. Waiting for one.")
+        yield client

@@ -1,0 +1,61 @@
+"""Agents and tasks from the user's own Python files, named as FILE.py:Class."""
+
+import functools
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from shapegym.core.agent import Agent
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.model import Model
+from shapegym.core.task import Task
+
+
+def names_a_file(name: str) -> bool:
+    return ".py:" in name or name.endswith(".py")
+
+
+def find_in_file(name: str, folder: Path, kind: str) -> Any:
+    """The "agent" or "task" of that name. A file that defines only one needs no name."""
+    file, _, wanted = name.rpartition(":") if ".py:" in name else (name, "", "")
+    members = _run((folder / file).resolve())
+    base = Agent if kind == "agent" else Task
+    offered = {
+        key: value
+        for key, value in members.items()
+        if (base is Agent and isinstance(value, Model))
+        or (
+            isinstance(value, type)
+            and issubclass(value, base)
+            and (key == wanted or value.__module__ == members["__name__"])
+        )
+    }
+    if not wanted and len(offered) == 1:
+        return offered.popitem()[1]
+    if wanted not in offered:
+        raise unknown(kind, name, [f"{file}:{key}" for key in offered])
+    return offered[wanted]
+
+
+@functools.cache
+def _run(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ShapegymError(f"There is no file {path}.")
+    # Under a name of its own, so that a file called `random.py` displaces nothing.
+    name = f"user_{path.stem}".replace(".", "_")
+    while name in sys.modules:
+        name += "_"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    sys.path.append(str(path.parent))  # for the files that it imports
+    try:
+        # From the source, as cached bytecode misses an edit made within the same second.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        place = f"{path}{lines[-1] if lines else ''}"
+        raise ShapegymError(f"{place}: {type(error).__name__}: {error}") from error
+    return vars(module)

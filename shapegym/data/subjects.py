@@ -1,0 +1,158 @@
+"""Whose trials a file holds: subjects' names, their several files, and the table about them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError
+from shapegym.data.cells import as_text, distinct, put, refuse, tidy, try_numbers
+from shapegym.data.files import Sheet, open_file, typed_column
+from shapegym.data.names import ALIASES, plain
+
+BIDS_SUBJECT = re.compile(r"(?:^|_)(sub-[^_.]+)")
+BIDS_RUN = re.compile(r"_(?:ses|run)-[^_.]+")
+WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
+SUBJECT_NAMES = {"subject", *ALIASES["subject"]}
+
+
+def names_from_files(sheets: Sequence[Sheet]) -> list[str]:
+    """Each file's subject: its `sub-` part, its whole name, or its folder's if all are alike."""
+    alike = len(sheets) > 1 and len({sheet.path.name for sheet in sheets}) == 1
+
+    def name(sheet: Sheet) -> str:
+        if found := BIDS_SUBJECT.search(sheet.path.name):
+            return found[1]
+        return sheet.title or (sheet.path.absolute().parent.name if alike else sheet.path.stem)
+
+    return [name(sheet) for sheet in sheets]
+
+
+def read_subjects(values: pd.Series, notes: list[str]) -> Any:
+    """Names as they were written. They become numbers only if that changes none: 007 stays."""
+    codes, cells = distinct(values)
+    names = [None if text in ("", "n/a") else text for text in map(tidy, cells)]
+    present = list(dict.fromkeys(name for name in names if name))
+    loose = Counter(name.casefold().lstrip("0") for name in present)
+    if alike := [name for name in present if loose[name.casefold().lstrip("0")] > 1]:
+        notes.append(f"These were taken as different subjects: {', '.join(alike[:10])}.")
+    if all(map(WHOLE_NUMBER.fullmatch, present)):
+        numbers = pd.array([*(name and int(name) for name in names), None], "Int64").take(codes)
+        return numbers if numbers.isna().any() else numbers.to_numpy(np.int64)
+    return pd.Series([*names, None]).array.take(codes)
+
+
+def keep_files_apart(table: pd.DataFrame, sheets: Sequence[Sheet], notes: list[str]) -> None:
+    """See that no block comes from two files. A subject's BIDS sessions and runs become blocks."""
+    file = table.index.codes[0]
+    keys = pd.DataFrame({"subject": distinct(table["subject"])[0], "file": file})
+    if not keys.drop_duplicates()["subject"].duplicated().any():
+        return
+    keys["block"] = 0
+    if "block" in table:
+        numbers, words = try_numbers(table["block"])
+        keys["block"] = distinct(as_text(table["block"]))[0] if words.any() else numbers
+    firsts = keys[keys["subject"] >= 0].drop_duplicates()
+    shared = firsts[firsts.duplicated(["subject", "block"], keep=False)]
+    if shared.empty:
+        return
+    for _, files in shared.groupby("subject")["file"]:
+        paths = [sheets[at].path for at in files.unique()]
+        names = {path.name for path in paths}
+        if len(names) < len(paths) or len({BIDS_RUN.sub("", name) for name in names}) > 1:
+            first, second = (sheets[at].name for at in files.unique()[:2])
+            raise ShapegymError(
+                f"Subject {table['subject'].iloc[files.index[0]]} has trials of one block in both "
+                f"{first} and {second}. Leave one file out, or name a column that tells them "
+                'apart: columns={"block": ...} or {"subject": ...}.'
+            )
+    if "block" in table:
+        refuse(
+            table["block"], (keys["block"].isna() | (keys["block"] < 0)).to_numpy(), "fill it in."
+        )
+    ranks = np.argsort(sorted(range(len(sheets)), key=lambda at: natural(sheets[at].path.name)))
+    blocks = keys.assign(file=ranks[file]).groupby(["subject", "file", "block"]).ngroup()
+    put(table, "block", (blocks - blocks.groupby(keys["subject"]).transform("min")).to_numpy())
+    for entity in ("ses", "run"):
+        found = [re.search(f"_{entity}-([^_.]+)", sheet.path.name) for sheet in sheets]
+        if any(found) and entity not in table:
+            table[entity] = pd.Series([each and each[1] for each in found]).array.take(file)
+    notes.append("Each of a subject's sessions and runs begins a new block.")
+
+
+def natural(name: str) -> list[Any]:
+    """A key that sorts run-2 before run-10."""
+    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def read_by_subject(path: Path, encoding: str | None = None) -> pd.DataFrame:
+    """A table that is not of trials. The column that names subjects, if any, is `subject`."""
+    (sheet,) = open_file(path.expanduser(), SUBJECT_NAMES, encoding)
+    table = _with_subject_column(sheet.table).reset_index(drop=True)
+    for name in () if sheet.typed else table.columns:
+        table[name] = (
+            read_subjects(table[name], []) if name == "subject" else typed_column(table[name])
+        )
+    return table
+
+
+def _with_subject_column(table: pd.DataFrame) -> pd.DataFrame:
+    found = [name for name in table if plain(name) in SUBJECT_NAMES]
+    if "subject" in table or not found:
+        return table
+    if len(found) > 1:
+        raise ShapegymError(f"Each of the columns {found} could name the subjects. Rename one.")
+    return table.rename(columns={found[0]: "subject"})
+
+
+def join_participants(table: pd.DataFrame, people: pd.DataFrame, notes: list[str]) -> None:
+    """Add each subject's row of the participants table to their trials."""
+    people = _with_subject_column(people.reset_index(drop=people.index.name is None))
+    if "subject" not in people:
+        raise ShapegymError(
+            f"No column of the participants table names the subjects: {list(people.columns)}. "
+            "Call one `subject` or `participant_id`."
+        )
+    people = people[people["subject"].notna()]
+    listed = pd.Index([_bare(name) for name in people["subject"]], dtype=object)
+    if listed.has_duplicates:
+        twice = people["subject"][listed.duplicated()].iloc[0]
+        raise ShapegymError(f"The participants table has two rows for subject {twice}. Keep one.")
+    codes, names = distinct(table["subject"])
+    rows = listed.get_indexer([_bare(name) for name in names])
+    absent = [str(name) for name, row in zip(names, rows, strict=True) if row < 0]
+    if len(absent) == len(names):
+        raise ShapegymError(
+            f"The participants table lists none of the subjects: it has {', '.join(listed[:3])}, "
+            f"and the trials have {', '.join(absent[:3])}. Name them alike."
+        )
+    if absent:
+        shown = ", ".join(absent[:10]) + ", …" * (len(absent) > 10)
+        notes.append(f"The participants table has no row for {len(absent)} subject(s): {shown}.")
+    rows = np.append(rows, -1)[codes]
+    for name in people.columns.drop("subject"):
+        joined = pd.Series(people[name].array.take(rows, allow_fill=True), table.index, name=name)
+        if name not in table:
+            table[name] = joined
+            continue
+        ours, theirs = (_comparable(each) for each in (table[name], joined))
+        refuse(
+            table[name],
+            (ours != theirs) & (rows >= 0),
+            "the participants table has a column of that name, and it says otherwise. "
+            f'Rename this one: columns={{"old_{name}": "{name}"}}.',
+        )
+
+
+def _bare(name: Any) -> str:
+    whole = isinstance(name, float) and name.is_integer()
+    return tidy(int(name) if whole else name).removeprefix("sub-")
+
+
+def _comparable(values: pd.Series) -> Any:
+    numbers, words = try_numbers(values)
+    return np.where(words | np.isnan(numbers), as_text(values), numbers)

@@ -1,0 +1,96 @@
+"""Keep each finished job on disk, so that a fit that was stopped can carry on.
+
+The jobs lie in a folder that is named by a hash of all that they depend on. So other data, other
+settings or edited code can only ever start afresh.
+"""
+
+import contextlib
+import json
+import re
+import shutil
+import sys
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shapegym.core.errors import notify
+from shapegym.data.writing import claim, new_files
+
+FOLDER_NAME = re.compile(r"fit-[0-9a-f]{20}")
+
+
+class Checkpoint:
+    """A method shares out its jobs in rounds, which come in the same order each time."""
+
+    def __init__(self, folder: Path, fingerprint: str) -> None:
+        self.folder = folder / f"fit-{fingerprint}"
+        self.round = 0
+        claim([self.folder / "0-0.npz"], overwrite=True)
+        if self.folder.is_dir():
+            notify(f"Carrying on from the {len(list(self.folder.glob('*.npz')))} jobs in {folder}.")
+        elif _fits_in(folder):
+            notify(f"The work in {folder} is of other data, settings or code, and is not used.")
+
+    def next_round(self, count: int) -> dict[int, Any]:
+        """The results that were kept of the round that begins, by their jobs' numbers."""
+        self.round += 1
+        kept = {}
+        for job in range(count):
+            # A job that is absent or damaged is done again.
+            with (
+                contextlib.suppress(OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile),
+                self._path(job).open("rb") as file,
+                np.load(file, allow_pickle=False) as arrays,
+            ):
+                kept[job] = _rebuild(json.loads(arrays["outline"].item()), arrays)
+        return kept
+
+    def keep(self, job: int, result: Any) -> None:
+        arrays: dict[str, Any] = {}
+        outline = json.dumps(_outline(result, arrays))
+        with new_files([self._path(job)], overwrite=True) as (draft,), draft.open("wb") as file:
+            np.savez(file, outline=outline, **arrays)
+
+    def _path(self, job: int) -> Path:
+        return self.folder / f"{self.round}-{job}.npz"
+
+
+def _fits_in(folder: Path) -> list[Path]:
+    return [each for each in folder.glob("fit-*") if FOLDER_NAME.fullmatch(each.name)]
+
+
+def discard(folder: Path) -> None:
+    """Remove the work that was kept in a folder, and nothing else."""
+    for each in _fits_in(folder):
+        shutil.rmtree(each)
+    with contextlib.suppress(OSError):
+        folder.rmdir()
+
+
+def _outline(value: Any, arrays: dict[str, Any]) -> list[Any]:
+    """How a result is made up of arrays, which are added to `arrays`."""
+    if isinstance(value, Mapping):
+        return ["dict", {key: _outline(item, arrays) for key, item in value.items()}]
+    if isinstance(value, list | tuple):
+        kind = f"{type(value).__module__}:{type(value).__name__}"
+        return [kind, [_outline(item, arrays) for item in value]]
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+        arrays[name := f"array_{len(arrays)}"] = value
+        return ["array", name]
+    return ["plain", value] if isinstance(value, int | float | str | None) else ["not kept", None]
+
+
+def _rebuild(outline: list[Any], arrays: Mapping[str, Any]) -> Any:
+    kind, content = outline
+    if kind in ("plain", "array"):
+        return content if kind == "plain" else arrays[content][()]
+    if kind == "dict":
+        return {key: _rebuild(item, arrays) for key, item in content.items()}
+    module, name = kind.split(":")
+    items, cls = [_rebuild(item, arrays) for item in content], vars(sys.modules[module])[name]
+    if not (isinstance(cls, type) and issubclass(cls, list | tuple)):
+        raise ValueError(f"{kind} is not a list or a tuple")
+    return getattr(cls, "_make", cls)(items)

@@ -1,0 +1,91 @@
+"""A hash of all that a fit depends on: data, settings, and the code of agents, task and library."""
+
+import contextlib
+import hashlib
+import json
+import pickle
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import shapegym
+from shapegym.core.parameters import Declaration
+from shapegym.core.space import Space
+from shapegym.data.provenance import plain
+from shapegym.data.schema import schema
+from shapegym.data.study import Study
+from shapegym.engine.instance import build_agent
+from shapegym.engine.sources import Sources
+
+
+def columns_read(study: Study, spaces: Sequence[Space]) -> list[str]:
+    """The columns on which the fits of these models depend."""
+    splits = [name for space in spaces for name in space.model.by.values()]
+    variants = ["variant"] * ("variants" in study.about)
+    return [n for n in dict.fromkeys([*schema(study.task), *splits, *variants]) if n in study.table]
+
+
+class _AllSources(Sources):
+    """Code that runs as Python can also depend on lists, dicts and other objects."""
+
+    def _follow(self, value: Any, names: Any, within: tuple[Any, ...]) -> Any:
+        if not (callable(value) or isinstance(value, ModuleType)):
+            self.note_value(value)
+        return super()._follow(value, names, within)
+
+    def note_value(self, value: Any) -> None:
+        if isinstance(value, Mapping | list | set):
+            items = value.items() if isinstance(value, Mapping) else value
+            value = sorted(map(repr, items)) if isinstance(value, set) else tuple(items)
+        if isinstance(value, tuple):
+            for item in value:
+                self.note_value(item)
+        elif isinstance(value, FunctionType):
+            self.add(value)
+        elif isinstance(value, pd.DataFrame | pd.Series) or " at 0x" in repr(value):
+            with contextlib.suppress(Exception):  # not all objects can say what they hold
+                value = pickle.dumps(value)
+            self.note(value)
+        else:
+            self.note(value)
+
+    def note_object(self, instance: object) -> None:
+        self.note_value(vars(instance))
+        # Our own classes count through their files.
+        for cls in type(instance).__mro__[:-1]:
+            if cls.__module__.partition(".")[0] == "shapegym" and cls is not type(instance):
+                continue
+            for name, member in sorted(vars(cls).items()):
+                member = getattr(member, "fget", getattr(member, "__func__", member))
+                if isinstance(member, FunctionType) or not name.startswith("__"):
+                    self.note_value((name, _contents(member)))
+
+
+def _contents(member: Any) -> Any:
+    if not isinstance(member, Declaration):
+        return member
+    return {key: value for key, value in vars(member).items() if not key.startswith("_")}
+
+
+def fingerprint(study: Study, spaces: list[Space], settings: Any) -> str:
+    sources, digest = _AllSources(), hashlib.sha256()
+    sources.note(json.dumps(plain([settings, study.about.get("variants"), np.__version__])))
+    sources.note_object(study.task)
+    for space in spaces:
+        sources.note_object(build_agent(space, study.task))
+        for coordinate in space.free:  # a user's own kind of prior may say little about itself
+            sources.note(np.asarray(coordinate.prior.ppf(np.linspace(0.05, 0.95, 10))))
+    for folder in ("core", "tasks", "data", "engine", "inference"):
+        for file in sorted(Path(shapegym.__file__).with_name(folder).rglob("*.py")):
+            digest.update(file.read_bytes())
+    for name in columns_read(study, spaces):
+        for first in range(0, len(study.table), 2**20):
+            rows = study.table[name].iloc[first : first + 2**20]
+            digest.update(pd.util.hash_pandas_object(rows, index=False).to_numpy())
+        digest.update(name.encode())
+    sources.note(digest.hexdigest())
+    return sources.fingerprint
