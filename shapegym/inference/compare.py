@@ -1,7 +1,5 @@
 """Compare models across subjects: singly, by family, between groups and between conditions."""
 
-import math
-import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,6 +17,7 @@ from shapegym.inference.families import Combinations, family_of
 from shapegym.inference.fits import Fits
 from shapegym.inference.random_effects import (
     Population,
+    check_prior_count,
     exceedance,
     infer_population,
     null_evidence,
@@ -100,13 +99,12 @@ def compare(
         families: the agents of each family, by its name.
         groups: each subject's group, as a dict, a Series or the name of a column of the trials.
     """
-    if not (isinstance(prior_count, numbers.Real) and 0 < float(prior_count) < math.inf):
-        raise ShapegymError(f"`prior_count` must be a positive number, not {prior_count!r}.")
+    prior_count = check_prior_count(prior_count)
     if isinstance(fits_or_log_evidence, Mapping) and fits_or_log_evidence:
-        return _between_conditions(fits_or_log_evidence, float(prior_count), families, groups)
+        return _between_conditions(fits_or_log_evidence, prior_count, families, groups)
     evidence = gather_evidence(fits_or_log_evidence)  # type: ignore[arg-type]
     family = None if families is None else family_of(families, evidence.table.columns)
-    return _with_groups(evidence, float(prior_count), family, groups)
+    return _with_groups(evidence, prior_count, family, groups)
 
 
 def _select(evidence: Evidence, prior_count: float, family: pd.Series | None) -> Comparison:

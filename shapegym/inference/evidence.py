@@ -63,6 +63,12 @@ def _from_fits(fits: Sequence[Fits]) -> pd.DataFrame:
     uneven = "n_trials" in table and (table.groupby("subject")["n_trials"].nunique() > 1).any()
     if len(data) > 1 or uneven:
         raise ShapegymError("These fits are of different data. Fit all agents to the same trials.")
+    # A simulation's evidence depends on how near it had to come, which each call settles anew.
+    if "tolerance" in table and (table.groupby("subject")["tolerance"].nunique() > 1).any():
+        raise ShapegymError(
+            "These fits ended at different tolerances, so their evidences cannot be compared. "
+            "Fit all the agents in one call of `fit`."
+        )
     twice = table[table.duplicated(["subject", "agent"])]
     if len(twice):
         raise ShapegymError(

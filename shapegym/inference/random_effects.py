@@ -1,11 +1,12 @@
 """Random-effects model selection (Stephan et al. 2009; Rigoux et al. 2014)."""
 
+import numbers
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from shapegym.core.errors import notify
+from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
 
 TOLERANCE = 1e-10  # on the counts: the free energy hardly moves while they still do
@@ -19,6 +20,12 @@ class Population(NamedTuple):
     counts: Array
     attributions: Array
     free_energy: float
+
+
+def check_prior_count(count: float) -> float:
+    if not (isinstance(count, numbers.Real) and 1e-9 <= float(count) <= 1e9):
+        raise ShapegymError(f"`prior_count` must be a positive number, 1e-9 to 1e9, not {count!r}.")
+    return float(count)
 
 
 def expected_log_frequencies(counts: Array) -> Array:

@@ -1,0 +1,274 @@
+"""`hbi`: hierarchical Bayesian inference (Piray et al. 2019), which fits and compares at once.
+
+Each model's group prior is learnt from the subjects who seem to follow that model.
+"""
+
+import functools
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from shapegym.core.errors import ShapegymError, notify, whole_number
+from shapegym.core.maths import Array
+from shapegym.core.space import Space
+from shapegym.data.steps import Steps
+from shapegym.inference.laplace import gaussian_columns
+from shapegym.inference.links import (
+    ByParameter,
+    Link,
+    LinkedLikelihood,
+    Normals,
+    check_by_parameter,
+    particles_for,
+    priors_for,
+)
+from shapegym.inference.matching import variances
+from shapegym.inference.method import Columns, Estimates, Method, Problem, with_counts
+from shapegym.inference.modes import Gaussians, approximate, subjects_at_once
+from shapegym.inference.random_effects import (
+    check_prior_count,
+    dirichlet_divergence,
+    expected_log_frequencies,
+)
+from shapegym.inference.summaries import Summary, group_rows, interval_ends, summarise_gaussians
+
+# The hyperprior: precision ~ Gamma(SHAPE, RATE), and mean ~ N(prior mean, 1 / (WEIGHT × precision)).
+WEIGHT, SHAPE, RATE = 1.0, 0.5, 0.01
+
+
+class Group(NamedTuple):
+    """The normal–gamma posterior of one model's group means and precisions."""
+
+    mean: Array
+    weight: Array
+    shape: Array
+    rate: Array
+    standardised: Array  # the subjects' mean over their SD, by which convergence is judged
+
+    @classmethod
+    def of(cls, fits: Gaussians, shares: Array, centre: Array) -> "Group":
+        """`shares` is each subject's weight, for each coordinate."""
+        count = shares.sum(axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):  # a model may have lost all subjects
+            average = (shares * fits.mean).sum(axis=0) / count
+            squares = (shares * ((fits.mean - average) ** 2 + variances(fits.covariance))).sum(0)
+            standardised = np.where(count > 1e-100, average / np.sqrt(squares / count), np.nan)
+        offset, weight = np.nan_to_num(average - centre), WEIGHT + count
+        rate = RATE + (np.nan_to_num(squares) + WEIGHT * count / weight * offset**2) / 2
+        return cls(centre + offset * count / weight, weight, SHAPE + count / 2, rate, standardised)
+
+    def prior(self) -> Normals:
+        return Normals(self.mean, np.sqrt(self.rate / self.shape))
+
+    def uncertainty(self) -> Array:
+        """What a subject's log evidence loses, for each coordinate, as the group is not known."""
+        return (special.digamma(self.shape) - np.log(self.shape) - 1 / self.weight) / 2
+
+    def divergence(self, centre: Array) -> float:
+        mean, weight, shape, rate, _ = self
+        distance = WEIGHT * shape / rate * (mean - centre) ** 2
+        of_means = (np.log(weight / WEIGHT) + WEIGHT / weight - 1 + distance) / 2
+        of_shapes = (shape - SHAPE) * special.digamma(shape) - special.gammaln(shape)
+        of_rates = SHAPE * np.log(rate / RATE) + shape * (RATE / rate - 1)
+        return float((of_means + of_shapes + math.lgamma(SHAPE) + of_rates).sum())
+
+
+@dataclass
+class Run:
+    """The state at the end of an iteration. Arrays are subjects × models."""
+
+    groups: list[Group]
+    fits: list[Gaussians]
+    log_evidence: Array
+    responsibilities: Array
+    counts: Array
+    bound: float
+    iterations: int
+    converged: bool
+
+
+class Job(NamedTuple):
+    space: Space
+    steps: Steps
+    prior: Normals
+    fits: Gaussians | None
+    seed: int
+    particles: int
+
+
+def _refit(job: Job) -> Gaussians:
+    likelihood = LinkedLikelihood(job.space, job.steps, job.seed, job.particles)
+    return approximate(likelihood, job.prior, job.fits)
+
+
+def _report(job: Job, ends: Array) -> Columns:
+    assert job.fits is not None
+    likelihood = LinkedLikelihood(job.space, job.steps, job.seed, job.particles)
+    columns = gaussian_columns(likelihood, job.prior, job.fits, ends)
+    return with_counts(columns, job.space, job.steps)
+
+
+class Hierarchy:
+    """All models and subjects, with the Laplace fits from which each run starts."""
+
+    def __init__(self, problem: Problem, priors: list[Normals], particles: int) -> None:
+        self.problem, self.priors, self.particles = problem, priors, particles
+        study, spaces = problem.study, problem.spaces
+        self.parts = study.parts(subjects_at_once(max(map(len, spaces))))
+        self.steps = [[study.steps(space, part) for part in self.parts] for space in spaces]
+        self.used = [
+            space.used(np.concatenate([each.levels_met for each in steps]))[:, space.free_index]
+            for space, steps in zip(spaces, self.steps, strict=True)
+        ]
+        self.answered = np.concatenate([each.n_trials for each in self.steps[0]]) > 0
+        self.start = self.refit(priors, None)
+
+    def share_out(self, work: Any, priors: list[Normals], fits: Any) -> list[list[Any]]:
+        """For each model, the results of `work` on each part of the subjects."""
+        problem, jobs = self.problem, []
+        for model, (space, prior) in enumerate(zip(problem.spaces, priors, strict=True)):
+            for part, steps in zip(self.parts, self.steps[model], strict=True):
+                own = fits and Gaussians(*(each[part.start : part.stop] for each in fits[model]))
+                jobs.append(Job(space, steps, prior, own, problem.seed, self.particles))
+        done = iter(list(problem.map(work, jobs)))
+        return [[next(done) for _ in self.parts] for _ in priors]
+
+    def refit(self, priors: list[Normals], fits: list[Gaussians] | None) -> list[Gaussians]:
+        done = self.share_out(_refit, priors, fits)
+        return [Gaussians(*map(np.concatenate, zip(*parts, strict=True))) for parts in done]
+
+    def run(self, prior_count: float | None, tolerance: float, max_iterations: int) -> Run:
+        """With no `prior_count` it is the null run: every model has an equal share of everyone."""
+        fits, n_models, present = self.start, len(self.start), self.answered[:, None]
+        shares, before = np.ones(n_models) * present, None
+        centres = [prior.mean for prior in self.priors]
+        for iteration in range(1, max_iterations + 1):
+            groups = [
+                Group.of(fits[k], shares[:, k, None] * self.used[k], centres[k])
+                for k in range(n_models)
+            ]
+            counts = shares.sum(axis=0) + (prior_count or 0)
+            fits = self.refit([group.prior() for group in groups], fits)
+            evidence = np.transpose(
+                [
+                    fits[k].log_evidence + self.used[k] @ g.uncertainty()
+                    for k, g in enumerate(groups)
+                ]
+            )
+            bound = -sum(map(Group.divergence, groups, centres))
+            if prior_count is None:
+                shares = np.full(n_models, 1 / n_models) * present
+                bound += (shares * evidence).sum()
+            else:
+                scores = evidence + expected_log_frequencies(counts)
+                shares = special.softmax(scores, axis=1) * present
+                bound += special.logsumexp(scores[self.answered], axis=1).sum()
+                bound -= dirichlet_divergence(counts, np.full(n_models, prior_count))
+            now = np.concatenate([group.standardised for group in groups])
+            converged = before is not None and _root_mean_square(now - before) < tolerance
+            before = now
+            last = Run(groups, fits, evidence, shares, counts, float(bound), iteration, converged)
+            if converged:
+                break
+        return last
+
+
+def _root_mean_square(changes: Array) -> float:
+    known = changes[~np.isnan(changes)]
+    return math.sqrt((known**2).sum() / max(len(known), 1))
+
+
+def _group_table(space: Space, group: Group, against: ByParameter, ends: Array) -> pd.DataFrame:
+    """Each group mean's posterior is Student's t, and so is its test."""
+    link, df = Link(space), 2 * group.shape
+    error = np.sqrt(group.rate / (group.weight * group.shape))
+    reach = special.stdtrit(df, ends[1]) * error
+    tested = link.spread_over(against, np.nan)
+    null = np.zeros(len(space))
+    for axis in np.flatnonzero(~np.isnan(tested)):
+        null[axis] = link.linked(axis, tested[axis])
+        if not np.isfinite(null[axis]):
+            raise ShapegymError(
+                f"`against` tests {space.free[axis].name} at {tested[axis]:g}, which is not "
+                "strictly inside its range. Give a value that is."
+            )
+    t = (group.mean - null) / error
+    natural = summarise_gaussians(link, group.mean[None], np.diag(error**2)[None], ends, reach)
+    spreads = np.sqrt(group.rate / special.gammainccinv(group.shape, ends[:, None]))
+    return group_rows(
+        link,
+        "mean",
+        Summary(*(each[0, space.free_index] for each in natural)),
+        Summary(group.mean, error, group.mean - reach, group.mean + reach),
+    ).assign(
+        spread=group.prior().sd,
+        spread_low=spreads[0],
+        spread_high=spreads[1],
+        against=link.points(null),
+        t=t,
+        df=df,
+        p=2 * special.stdtr(df, -np.abs(t)),
+    )
+
+
+def _fit(
+    problem: Problem,
+    *,
+    prior_mean: ByParameter = None,
+    prior_variance: ByParameter = None,
+    prior_count: float = 1.0,
+    against: ByParameter = None,
+    tolerance: float = 0.01,
+    max_iterations: int = 200,
+    interval: float = 0.9,
+    particles: int | None = None,
+) -> Estimates:
+    """`against` gives the values, in natural units, that group means are tested against.
+
+    Iteration ends when the standardised group means change by less than `tolerance`.
+    """
+    spaces, ends, prior_count = (
+        problem.spaces,
+        interval_ends(interval),
+        check_prior_count(prior_count),
+    )
+    priors = priors_for(spaces, prior_mean, prior_variance)
+    check_by_parameter("against", against, spaces)
+    if not (isinstance(tolerance, numbers.Real) and float(tolerance) > 0):
+        raise ShapegymError(f"`tolerance` must be a positive number, not {tolerance!r}.")
+    max_iterations = whole_number("max_iterations", max_iterations, least=2, most=10_000)
+    hierarchy = Hierarchy(problem, list(priors.values()), particles_for(problem.study, particles))
+    main, null = (hierarchy.run(count, tolerance, max_iterations) for count in (prior_count, None))
+    if not (main.converged and null.converged):
+        notify(f"HBI had not settled after {max_iterations} iterations. Raise `max_iterations`.")
+
+    report, learnt = functools.partial(_report, ends=ends), [g.prior() for g in main.groups]
+    subjects = []
+    for model, parts in enumerate(hierarchy.share_out(report, learnt, main.fits)):
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        columns["log_evidence"] = main.log_evidence[:, model]
+        columns["probability"] = main.responsibilities[:, model]
+        columns["converged"] &= main.converged
+        subjects.append(columns)
+    tables = [_group_table(*each, against, ends) for each in zip(spaces, main.groups, strict=True)]
+    comparison = {
+        "counts": dict(zip(priors, main.counts.tolist(), strict=True)),
+        "subjects": int(hierarchy.answered.sum()),
+        "prior_count": prior_count,
+        "bound": main.bound,
+        "null_bound": null.bound,
+    }
+    details = {
+        "comparison": comparison,
+        "iterations": main.iterations,
+        "null_iterations": null.iterations,
+    }
+    return Estimates(subjects, pd.concat(tables, ignore_index=True), details)
+
+
+HBI = Method(_fit, "Laplace's approximation under each agent's group prior", uses_priors=False)

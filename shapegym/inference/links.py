@@ -1,0 +1,176 @@
+"""The linked scale, on which every parameter is unbounded and its prior is normal."""
+
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.special import expit, logit
+
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.maths import Array
+from shapegym.core.parameters import Simplex
+from shapegym.core.space import Coordinate, Space
+from shapegym.data.steps import Steps
+from shapegym.data.study import Study
+from shapegym.inference.likelihoods import count_particles, likelihood_for
+from shapegym.inference.maximum import is_smooth
+
+ByParameter: TypeAlias = float | Mapping[str, float] | None
+
+PRIOR_VARIANCE = 6.25  # the custom since Piray et al. (2019)
+LARGEST_LOG = 40.0  # keeps exp finite wherever a sampler may try
+
+
+class Normals(NamedTuple):
+    """Independent normal distributions, one for each coordinate along the last axis."""
+
+    mean: Array
+    sd: Array
+
+    def log_density(self, linked: Array) -> Array:
+        z = (linked - self.mean) / self.sd
+        constant = np.log(self.sd).sum(axis=-1) + z.shape[-1] * math.log(2 * math.pi) / 2
+        return np.einsum("...d,...d->...", z, z) / -2 - constant
+
+    def at(self, index: Any) -> "Normals":
+        return Normals(self.mean[index], self.sd[index])
+
+    def where(self, used: Array) -> "Normals":
+        """Standard normals for the levels that a subject never meets, which so affect nothing."""
+        return Normals(np.where(used, self.mean, 0.0), np.where(used, self.sd, 1.0))
+
+
+class Link:
+    """Between a model's points and the linked scale.
+
+    A logit stretches over the parameter's bounds, so bounds that the user gave are honoured by
+    making the link a logit. The other links have no cap.
+    """
+
+    def __init__(self, space: Space) -> None:
+        self.space = space
+        self.kinds = [self._kind(coordinate) for coordinate in space.free]
+
+    def _kind(self, coordinate: Coordinate) -> str:
+        kind, low, high = coordinate.kind.link, coordinate.low, coordinate.high
+        bounded = any(self.is_named(coordinate, name) for name in self.space.model.bounds)
+        # A range that its author made one-sided, or two-sided, is not for the link to undo.
+        suits = {"log": low >= 0, "identity": low < 0 < high}.get(kind, False)
+        return kind if suits and not bounded else "logit"
+
+    def is_named(self, coordinate: Coordinate, name: str) -> bool:
+        """Whether `name` is the coordinate's own, or its name before it was split by a column."""
+        model = self.space.model
+        split = name in model.by and model.parameters()[name] is coordinate.kind
+        return coordinate.name == name or (split and coordinate.name.startswith(name))
+
+    def points(self, linked: Array) -> Array:
+        points = np.empty(linked.shape)
+        for axis, (kind, each) in enumerate(zip(self.kinds, self.space.free, strict=True)):
+            if kind == "logit":
+                points[..., axis] = each.low + (each.high - each.low) * expit(linked[..., axis])
+            elif kind == "log":
+                points[..., axis] = each.low + np.exp(np.minimum(linked[..., axis], LARGEST_LOG))
+            else:  # scaled so that the declared range is 10 wide, as it is by default
+                points[..., axis] = linked[..., axis] * ((each.high - each.low) / 10)
+        return points
+
+    def values(self, linked: Array) -> Array:
+        """Every parameter in `space.names`, in natural units."""
+        return self.space.natural(self.points(linked))
+
+    def linked(self, axis: int, value: float) -> float:
+        """One coordinate's value on the linked scale; not finite outside its range."""
+        each = self.space.free[axis]
+        with np.errstate(all="ignore"):
+            return {
+                "logit": logit((value - each.low) / (each.high - each.low)),
+                "log": np.log(value - each.low),
+                "identity": value * 10 / (each.high - each.low),
+            }[self.kinds[axis]]
+
+    def spread_over(self, given: ByParameter, default: Any) -> Array:
+        """A number for each coordinate, from one for all or a dict by parameter."""
+        values = np.full(len(self.space), default if _is_by_name(given) else given, float)
+        if isinstance(given, Mapping):
+            for name in sorted(given, key=len):  # so that one level's value beats the shared one
+                values[[self.is_named(each, name) for each in self.space.free]] = given[name]
+        return values
+
+    def prior(self, mean: ByParameter, variance: ByParameter) -> Normals:
+        # An early share of a simplex is centred lower, so that no action is favoured.
+        centres = [
+            self.linked(axis, each.prior.ppf(0.5)) if isinstance(each.kind, Simplex) else 0.0
+            for axis, each in enumerate(self.space.free)
+        ]
+        sd = np.sqrt(self.spread_over(variance, PRIOR_VARIANCE))
+        return Normals(self.spread_over(mean, centres), sd)
+
+
+def _is_by_name(given: ByParameter) -> bool:
+    return given is None or isinstance(given, Mapping)
+
+
+def check_by_parameter(
+    option: str, given: ByParameter, spaces: Sequence[Space], positive: bool = False
+) -> None:
+    """An option that is one number, or a dict in which each name is some agent's parameter."""
+    if given is None:
+        return
+    for value in given.values() if isinstance(given, Mapping) else [given]:
+        if not isinstance(value, numbers.Real) or not (
+            1e-6 <= float(value) <= 1e4 if positive else abs(float(value)) <= 1e4
+        ):
+            raise ShapegymError(
+                f"`{option}` must be a number from {'1e-6' if positive else '-1e4'} to 1e4, or a "
+                f"dict of them by parameter, not {given!r}."
+            )
+    free = [(Link(space), each) for space in spaces for each in space.free]
+    for name in given if isinstance(given, Mapping) else ():
+        if not any(link.is_named(each, name) for link, each in free):
+            raise unknown(f"parameter in `{option}`:", name, {each.name: 0 for _, each in free})
+
+
+def particles_for(study: Study, particles: int | None) -> int:
+    """A filter's noise grows with the trials. These methods average over much of it."""
+    if particles is None:
+        particles = int(np.clip(np.diff(study.bounds).max() // 2, 32, 1024))
+    return count_particles(particles)
+
+
+def priors_for(
+    spaces: Sequence[Space], mean: ByParameter, variance: ByParameter
+) -> dict[str, Normals]:
+    """Each agent's prior, from the options `prior_mean` and `prior_variance`."""
+    check_by_parameter("prior_mean", mean, spaces)
+    check_by_parameter("prior_variance", variance, spaces, positive=True)
+    return {space.model.label: Link(space).prior(mean, variance) for space in spaces}
+
+
+class LinkedLikelihood:
+    """One model's likelihood for some subjects, as a function of linked coordinates.
+
+    Attributes:
+        used: subjects × coordinates, False at the levels that a subject never meets.
+        smooth: whether it has derivatives to speak of.
+    """
+
+    def __init__(
+        self, space: Space, steps: Steps, seed: int, particles: int | None, fresh: bool = False
+    ) -> None:
+        self.link = Link(space)
+        self.natural = likelihood_for(space, steps, seed, particles, fresh)
+        self.used = space.used(steps.levels_met)[:, space.free_index]
+        self.everyone = np.arange(len(steps))
+        self.smooth = is_smooth(self.natural)
+
+    def __call__(self, subjects: Array, linked: Array) -> Array:
+        """The log-likelihood of subject `subjects[i]` at each of `linked[i, ...]`."""
+        # What is impossible stays so, but differences of it must be numbers.
+        return np.maximum(self.natural(subjects, self.link.points(linked)), -1e100)
+
+    def log_joint(self, prior: Normals, subjects: Array, linked: Array) -> Array:
+        """The same plus the log prior, for subjects × points × coordinates."""
+        return self(subjects, linked) + prior.at((subjects, None)).log_density(linked)
