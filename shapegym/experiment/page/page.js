@@ -190,8 +190,13 @@ async function askForId() {
   return id;
 }
 
+async function declines(study) {
+  if (study.consent) return say(study.consent, "I agree", "I do not agree");
+  return say("Welcome, and thank you for taking part.", "Continue");
+}
+
 /** The state of this browser's session, begun if need be; nothing if the person declines. */
-async function enter(study, participant) {
+async function enter(study, participant, agreed = false) {
   storageKey = `shapegym ${study.id} ${participant.toLowerCase()}`;
   kept = JSON.parse(localStorage.getItem(storageKey)) ?? {};
   try {
@@ -199,10 +204,7 @@ async function enter(study, participant) {
   } catch (error) {
     if (error.status !== 401) throw error;
   }
-  const declined = study.consent
-    ? await say(study.consent, "I agree", "I do not agree")
-    : await say("Welcome, and thank you for taking part.", "Continue");
-  if (declined) return null;
+  if (!agreed && (await declines(study))) return null;
 
   // The token is made and kept here before it is sent, so that a lost reply locks nobody out.
   const bytes = [...crypto.getRandomValues(new Uint8Array(32))];
@@ -214,7 +216,7 @@ async function enter(study, participant) {
   } catch (error) {
     if (error.status !== 400) throw error;
     $("invalid").textContent = error.message;
-    return enter(study, await askForId());
+    return enter(study, await askForId(), true);
   }
 }
 
