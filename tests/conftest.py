@@ -34,9 +34,7 @@ def reference():
 @pytest.fixture
 def plain_python(monkeypatch):
     """Run kernels uncompiled, which on a few trials is quicker than compiling them."""
-    import numba  # noqa: F401  (imported first, so that only shapegym reads the switch)
-
-    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    monkeypatch.setattr("shapegym.engine.kernel.compiling_is_off", lambda: True)
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Q-learning (Rescorla and Wagner 1972; Watkins 1989), and the variants in Siljebråt (2022)."""
+"""Q-learning (Rescorla and Wagner 1972; Watkins and Dayan 1992), and its variants."""
 
 from shapegym import Agent, InverseTemperature, Latent, Probability, Rate, Step, Table, best
 

@@ -102,7 +102,7 @@ def _link_steps(grid: Array, recorded: Recorded, view: View) -> None:
         following, known = Recorded(**vars(recorded) | {"columns": moved}).evaluate(view.index)
         steps["teaches"] &= known
         steps["terminal"] = recorded["terminated"] == 1
-        steps["truncated"] = (recorded["truncated"] == 1) | recorded.last
+        steps["truncated"] = ((recorded["truncated"] == 1) | recorded.last) & ~steps["terminal"]
     else:
         following = np.roll(steps["state"], -1)
         grid["terminal"][:, -1] = recorded.last
