@@ -20,7 +20,7 @@ def channel_adjacency(layout: Layout, neighbours: Any) -> Array:
         matrix = np.asarray(neighbours.toarray() if hasattr(neighbours, "toarray") else neighbours)
         if matrix.shape != (count, count) or (matrix != matrix.T).any():
             raise ShapegymError(
-                f"`neighbours` must be a distance in metres, or a symmetric {count} × {count} matrix."
+                f"`neighbours` must be metres, or a symmetric {count} × {count} matrix."
             )
         return matrix != 0
     if neighbours is None and (layout.info is None or count == 1):

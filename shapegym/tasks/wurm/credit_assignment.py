@@ -12,7 +12,7 @@ from shapegym.core.rewards import reward_for
 from shapegym.core.scene import Scene, Tile
 from shapegym.core.task import MAX_TRIALS, Column, Task, View
 from shapegym.tasks.arguments import number, session_length
-from shapegym.tasks.wurm.records import derive, fill_blocks, require
+from shapegym.tasks.wurm.records import answered, derive, fill_blocks, require
 from shapegym.tasks.wurm.scenes import pair_of_options
 from shapegym.tasks.wurm.stays import WIN_OR_LOSS, Before, Factor, Repeats, stay_scores
 from shapegym.tasks.wurm.walks import FEWEST, MOST, anywhere, by_trial, redrawn_step, replayed
@@ -166,12 +166,16 @@ class CreditAssignment(Task):
         bandit = recorded["phase"] != TRANSFER
         for name in (f"{given}_0", f"{given}_1"):
             require(recorded, name, bandit)
+            recorded[name] = np.where(answered(recorded), recorded[name], np.nan)
             recorded.refuse(
                 (recorded[name] < 0) | (recorded[name] > 2 * EVEN),
                 f"`{name}` must be from 0 to 100 points. Correct it, or name it with `missed=`.",
             )
             recorded[name] = np.where(bandit, recorded[name], 0)
         first, second = recorded[f"{given}_0"], recorded[f"{given}_1"]
+        paid = bandit & answered(recorded)
+        if paid.sum() >= 10 and (first + second)[paid].max() <= 2:
+            recorded.refuse(paid, "the points look like wins and losses. Give them from 0 to 100.")
         swapped, source = recorded["mapping"] == 1, f"`{given}_0`, `{given}_1` and `mapping`"
         derive(recorded, f"{other}_0", np.where(swapped, second, first), source)
         derive(recorded, f"{other}_1", np.where(swapped, first, second), source)
@@ -179,15 +183,10 @@ class CreditAssignment(Task):
             reward = np.where(bandit, reward_for(first + second, 2 * EVEN, EVEN), 0)
             derive(recorded, "reward", reward, "the points")
 
-    def rewards_by_decision(self, recorded: Recorded) -> list[Array]:
-        """What each decision caused, from −1 to 1. NaN where a choice was missed or not paid."""
-        unpaid = np.where(recorded["phase"] == BANDIT, 0 * recorded["action_0"], np.nan)
-        unpaid += 0 * recorded["action_1"]
-        return [outcome_reward(recorded[f"points_{d}"]) + unpaid for d in range(2)]
-
     def stays(self, recorded: Recorded) -> list[Repeats]:
         before, bandit = Before(recorded), recorded["phase"] == BANDIT
-        won = [Factor(before(np.sign(r)), WIN_OR_LOSS) for r in self.rewards_by_decision(recorded)]
+        signs = [np.sign(recorded[f"points_{decision}"] - EVEN) for decision in range(2)]
+        won = [Factor(before(each), WIN_OR_LOSS) for each in signs]
         return [
             Repeats(
                 before.stayed(np.where(bandit, recorded[f"action_{decision}"], np.nan)),

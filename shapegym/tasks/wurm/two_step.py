@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 TRANSITIONS = ("common", "rare")
+EMPTY = ("", "na", "n/a", "nan")
 CHANCES = ("chance_0", "chance_1", "chance_2", "chance_3")
 
 
@@ -125,7 +126,8 @@ class TwoStep(Task):
             )
         cells = table["level2_choice"].mask(table["action_0"].isna())
         option = pd.to_numeric(cells, errors="coerce").astype(float) - 1
-        wrong = option.notna() & ~option.isin(range(4))
+        words = cells.astype(str).str.strip().str.casefold()
+        wrong = ~(option.isin(range(4)) | cells.isna() | words.isin(EMPTY))
         if wrong.any():
             raise ShapegymError(
                 f"Column `level2_choice`, row {wrong.idxmax()}, is {cells[wrong].iloc[0]}: it must "
@@ -136,10 +138,6 @@ class TwoStep(Task):
     def complete(self, recorded: Recorded) -> None:
         require(recorded, "reward")
         require(recorded, "state")
-        recorded.refuse(
-            np.isnan(recorded["action_1"]) & (recorded["reward"] > 0),
-            "this trial was paid, but its second choice is empty or not a number. Correct it.",
-        )
         rare = np.abs(recorded["state"] - recorded["action_0"])
         derive(recorded, "transition", rare, "`action_0` and `state`")
 
