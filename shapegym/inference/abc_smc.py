@@ -75,14 +75,17 @@ class Generation(NamedTuple):
         evidence = np.array([model.evidence for model in self.models])
         return evidence / evidence.sum()
 
-    def median_distance(self) -> float:
+    def next_tolerance(self) -> float:
+        """The median distance or, where over half of them tie at the tolerance, the next below."""
         distances = np.concatenate([model.distances for model in self.models])
         weights = np.concatenate([model.weights / model.tried for model in self.models])
-        return float(np.quantile(distances, 0.5, weights=weights, method="inverted_cdf"))
+        median = np.quantile(distances, 0.5, weights=weights, method="inverted_cdf")
+        below = distances[distances < self.tolerance]
+        return float(min(median, below.max()) if len(below) else median)
 
     def narrowed(self) -> "Generation":
         """What the next generation keeps of this one."""
-        tolerance = self.median_distance()
+        tolerance = self.next_tolerance()
         return Generation([m.within(tolerance) for m in self.models], tolerance, self.number + 1)
 
 

@@ -1,0 +1,70 @@
+"""An agent in a recorded subject's place. The likelihood is the witness: sessions that were played
+as it expects have choices as probable as it says."""
+
+import numpy as np
+import pytest
+
+import shapegym as sg
+from shapegym.data.check import check
+from shapegym.engine.replay import Replay
+from shapegym.engine.simulation import Keys
+
+
+def replayed(trials, task, agent, values, count=2):
+    study = check(trials, task)
+    space = study.space(sg.make_agent(agent))
+    replay = Replay(space, study.steps(space, range(len(study))))
+    replay.take_place_of(len(study) - 1)
+    values = space.given(values, count)
+    return replay.observed, replay(values, Keys.of(0, np.arange(count)))
+
+
+class Counter(sg.Agent):
+    """Its choice follows from all that it has met, so any slip in the order of events shows."""
+
+    shift = sg.Real()
+    count = sg.Table(1)
+
+    def prefer(self, state, action):
+        return 1e3 * (action == int(self.count[0] + self.shift + state) % self.n_actions)
+
+    def learn(self, step):
+        self.count[0] += 1 + step.reward
+
+    def miss(self, state):
+        self.count[0] += 5
+
+
+@pytest.mark.parametrize("carry_over", [False, True])
+def test_blocks_gaps_misses_and_conditions_are_met_as_the_subject_met_them(
+    carry_over, plain_python
+):
+    task = sg.make_task("Shapetask", trials=18, blocks=3)
+    trials = sg.run(task, "random-bias", subjects=2, seed=0).drop(columns="reward")
+    trials["time of day"] = np.where(trials["trial"] % 5 < 2, "early", "late")
+    trials.loc[[60, 80], "action"] = np.nan
+    trials = trials.drop([54, 58, 75, 76, 77, 106, 107])
+    agent = sg.make_agent(Counter, by={"shift": "time of day"}, carry_over=carry_over)
+    values = {"shift_early": 0, "shift_late": 1}
+    observed, played = replayed(trials, task, agent, values)
+    for name in ("block", "trial", "stimulus"):
+        np.testing.assert_array_equal(played[name], np.tile(observed[name], 2))
+    np.testing.assert_array_equal(
+        np.isnan(played["action"]), np.tile(np.isnan(observed["action"]), 2)
+    )
+    own = trials[trials["subject"] == 1].assign(
+        action=played["action"][: len(observed)][observed.row >= 0]
+    )
+    assert sg.loglik(own, task, agent, values)[1] == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", sg.list_tasks())
+def test_every_task_can_be_replayed_and_summarised(name, plain_python):
+    task = sg.make_task(name)
+    trials = sg.run(task, "ql2", seed=0)[:300]
+    observed, played = replayed(trials, task, "ql2", {"alpha": 0.3, "beta": 3})
+    summaries = task.summaries(played)
+    assert summaries.shape == (2, task.summaries(observed).shape[1])
+    assert np.isfinite(summaries).all()
+    first = task.action_columns()[0]
+    assert not np.array_equal(*played[first].reshape(2, -1), equal_nan=True)
