@@ -16,10 +16,7 @@ from shapegym.tasks.resolve import TaskLike, resolve
 
 
 def study_of(
-    fits: Fits,
-    trials: pd.DataFrame | None = None,
-    task: TaskLike | None = None,
-    subjects: Iterable[Any] | None = None,
+    fits: Fits, trials: pd.DataFrame | None = None, task: TaskLike | None = None
 ) -> tuple[Study, Any]:
     """The trials of the fitted subjects who answered any, and the environment to step, if one."""
     if not isinstance(fits, Fits):
@@ -38,22 +35,30 @@ def study_of(
     assert table is not None
     study = Study(table, design)
     study.about = table.attrs.get(MARK, {})
-    names = study.subjects.astype(str)
-    answered = fits.table["subject"][fits.table["n_trials"] > 0]
-    kept = names.isin(pd.Index(answered.unique()).astype(str))
-    if subjects is not None:
-        one = isinstance(subjects, str) or not isinstance(subjects, Iterable)
-        wanted = pd.Index([subjects] if one else list(subjects)).astype(str)
-        for name in wanted.difference(names):
-            raise unknown("subject", name, [*names[:10], *["…"] * (len(names) > 10)])
-        kept &= names.isin(wanted)
-    if not kept.any():
-        raise ShapegymError("None of these subjects answered a trial.")
-    if not kept.all():
-        rows = [np.arange(*study.bounds[at : at + 2]) for at in np.flatnonzero(kept)]
-        about, study = study.about, Study(table.iloc[np.concatenate(rows)], design)
-        study.about = about
-    return study, env
+    answered = fits.table["subject"][fits.table["n_trials"] > 0].unique()
+    if not len(answered):
+        raise ShapegymError("No subject answered a trial.")
+    return only(study, answered), env
+
+
+def only(study: Study, subjects: Any) -> Study:
+    """One subject's trials or several's, in their old order. None stands for all."""
+    if subjects is None:
+        return study
+    one = isinstance(subjects, str) or not isinstance(subjects, Iterable)
+    names, wanted = (
+        study.subjects.astype(str),
+        pd.Index([subjects] if one else [*subjects]).astype(str),
+    )
+    for name in wanted.difference(names):
+        raise unknown("subject", name, [*names[:10], *["…"] * (len(names) > 10)])
+    if not (kept := names.isin(wanted)).any():
+        raise ShapegymError("`subjects` is empty. Name some, or leave it out.")
+    if kept.all():
+        return study
+    some = Study(study.table[kept.repeat(np.diff(study.bounds))], study.task)
+    some.about = study.about
+    return some
 
 
 def models_of(fits: Fits, agents: AgentLike | Iterable[AgentLike] | None = None) -> list[Model]:

@@ -8,24 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from shapegym.analysis.fitted import models_of, study_of
-from shapegym.analysis.replay import Sessions
+from shapegym.analysis.fitted import models_of, only, study_of
 from shapegym.analysis.scoring import check_repeats, known_mean, numeric, scores_by
+from shapegym.analysis.sessions import play_afresh, surplus
 from shapegym.core.errors import ShapegymError, whole_number
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike
 from shapegym.core.recorded import Recorded
 from shapegym.core.result import Result
-from shapegym.core.streams import settle_seed
+from shapegym.core.space import Space
+from shapegym.core.streams import settle_seed, spawn
 from shapegym.data.params import values_for
 from shapegym.data.study import Study
 from shapegym.engine.parallel import parallel_map
-from shapegym.envs.run import SMALL_JOB
+from shapegym.engine.simulation import Keys
 from shapegym.inference.fits import Fits
 from shapegym.tasks.foreign import ForeignTask
 from shapegym.tasks.resolve import TaskLike
 
-JOB_ROWS = 200_000
+JOB_ROWS = 100_000
 CHECKED_ROWS = 10_000
 TAIL = 0.025
 
@@ -74,10 +75,11 @@ def predict(
     seed: int | None = 0,
     workers: int | None = None,
 ) -> Prediction:
-    """Simulate each fitted subject afresh, at their fitted values and on their own schedule.
+    """Simulate each fitted subject afresh, on their own schedule.
 
     The agents make their own choices and learn from their own rewards, so that an agent which
-    only follows the last choice is found out (Palminteri, Wyart and Koechlin 2017).
+    only follows the last choice is found out. They play at the subject's estimates or,
+    after `mcmc` and `vi`, at another posterior draw in each repeat.
 
     Args:
         repeats: how often each subject is simulated.
@@ -88,51 +90,60 @@ def predict(
             environment must always be given again.
     """
     repeats, seed = whole_number("repeats", repeats, most=100_000), settle_seed(seed)
-    study, env = study_of(fits, trials, task, subjects)
-    if env is None and (study.task.wrapped or isinstance(study.task, ForeignTask)):
+    everyone, env = study_of(fits, trials, task)
+    if env is None and (everyone.task.wrapped or isinstance(everyone.task, ForeignTask)):
         raise ShapegymError(
             "These fits are of a foreign or wrapped environment, which they do not hold. "
             "Give it again: predict(fits, task=env)."
         )
-    spaces = [study.space(model) for model in models_of(fits, agents)]
-    values = [values_for(fits.table, space, study.subjects) for space in spaces]
+    spaces, study = [*map(everyone.space, models_of(fits, agents))], only(everyone, subjects)
     longest = int(np.diff(study.bounds).max())
     check_repeats(repeats, longest)
     edges = _bin_edges(int(study.table["trial"].max()) + 1, whole_number("bins", bins, most=1000))
-    small = len(study.table) * repeats * len(spaces) <= SMALL_JOB
-    numbers = (
-        pd.Index(fits.table["subject"].unique()).astype(str).get_indexer(study.subjects.astype(str))
-    )
+    fitted = pd.Index(fits.table["subject"].unique()).astype(str)
+    numbers = fitted.get_indexer(study.subjects.astype(str))
+    values = [np.nan_to_num(values_for(fits.table, space, study.subjects)) for space in spaces]
     parts = study.parts(max(1, JOB_ROWS // (longest * repeats)))
     first = study.recorded(parts[0])
     names = list(numeric(first.task.scores(first)))
+    # Not the streams of `run`, or a repeat could copy the data that the same seed made.
+    root = int(spawn(seed, "prediction", np.arange(1))[0])
 
-    def work(part: range) -> tuple[list[Measured], list[bool]]:
-        sessions = Sessions(study.recorded(part), study.table, env)
-        measured = [_measure(sessions.recorded, 1, names, edges)]
-        for space, fitted in zip(spaces, values, strict=True):
-            played = sessions.replay(space, fitted[part], numbers[part], repeats, seed, small)
+    def work(part: range) -> list[Measured]:
+        measured = [_measure(study.recorded(part), 1, names, edges)]
+        keys = [Keys.of(root, (number << 32) + np.arange(repeats)) for number in numbers[part]]
+        for space, estimates in zip(spaces, values, strict=True):
+            drawn = _by_repeat(fits, space, estimates[part], numbers[part], repeats)
+            played = play_afresh(space, study.steps(space, part), drawn, keys, env)
             measured.append(_measure(played, repeats, names, edges))
-        return measured, [sessions.on_own_schedule(space) for space in spaces]
+        return measured
 
-    labels = [space.model.label for space in spaces]
-    tally = _Tally(labels, names, repeats, len(edges) - 1)
-    own = np.ones(len(spaces), bool)
+    tally = _Tally([space.model.label for space in spaces], names, repeats, len(edges) - 1)
     done = parallel_map(work, parts, workers if env is None else 1, "Simulating")
-    for part, (measured, on_own) in zip(parts, done, strict=True):
+    for part, measured in zip(parts, done, strict=True):
         tally.add(study.subjects[part], measured)
-        own &= on_own
-    about: dict[str, Any] = {
-        "task": fits.about.get("task"),
-        "seed": seed,
-        "index": _index_names(study),
-    }
-    notes = _notes(study, [label for label, each in zip(labels, own, strict=True) if not each])
-    mismatch = _mismatch(study, seed) if env is None else []
-    about["task_matches"] = not mismatch
-    notes = mismatch + notes
-    middles = (edges[:-1] + edges[1:] - 1) / 2
-    return Prediction(tally.summary(), tally.scores(), tally.curves(middles), notes, repeats, about)
+    mismatch = [] if env is not None or study.task.episodic else _mismatch(study, seed)
+    about = {"task": fits.about.get("task"), "seed": seed, "task_matches": not mismatch}
+    return Prediction(
+        tally.summary(),
+        tally.scores(),
+        tally.curves((edges[:-1] + edges[1:] - 1) / 2),
+        mismatch + _notes(study, env),
+        repeats,
+        about | {"index": _index_names(study)},
+    )
+
+
+def _by_repeat(fits: Fits, space: Space, estimates: Array, numbers: Array, repeats: int) -> Array:
+    """Subjects × repeats × parameters: the estimates, or posterior draws where there are any."""
+    values = estimates[:, None].repeat(repeats, axis=1)
+    draws = fits.draws.get(space.model.label, {})
+    if all(each.name in draws for each in space.free):
+        for index, each in zip(space.free_index, space.free, strict=True):
+            pooled = draws[each.name].reshape(-1, draws[each.name].shape[-1])
+            spaced = np.arange(repeats) * len(pooled) // repeats
+            values[..., index] = np.nan_to_num(pooled[np.ix_(spaced, numbers)].T)
+    return values
 
 
 def _index_names(study: Study) -> dict[int, str]:
@@ -154,7 +165,7 @@ def _bin_edges(length: int, bins: int) -> Array:
 def _measure(recorded: Recorded, repeats: int, names: list[str], edges: Array) -> Measured:
     def stacked(scores: dict[str, Array], *shape: int) -> Array:
         columns = np.stack([scores[name] for name in names], axis=-1, dtype=float)
-        return columns.reshape(repeats, -1, *shape, len(names))
+        return columns.reshape(-1, repeats, *shape, len(names)).swapaxes(0, 1)
 
     n_bins, n_groups = len(edges) - 1, len(recorded.subjects)
     # A simulated episode may run on past the last bin, into a spare one.
@@ -163,8 +174,8 @@ def _measure(recorded: Recorded, repeats: int, names: list[str], edges: Array) -
     )
     size = n_groups * (n_bins + 1)
     binned = stacked(scores_by(recorded, group, size), n_bins + 1)[:, :, :-1]
-    met = np.bincount(group, minlength=size).reshape(repeats, -1, n_bins + 1)[:, :, :-1, None] > 0
-    known = met & ~np.isnan(binned)
+    met = np.bincount(group, minlength=size).reshape(-1, repeats, n_bins + 1).swapaxes(0, 1) > 0
+    known = met[:, :, :-1, None] & ~np.isnan(binned)
     whole = stacked(recorded.task.scores(recorded))
     return Measured(whole, np.where(known, binned, 0).sum(axis=1), known.sum(axis=1))
 
@@ -231,13 +242,10 @@ def _long(columns: dict[str, Array], **axes: Any) -> pd.DataFrame:
     return pd.DataFrame({n: each.ravel() for n, each in columns.items()}, index).reset_index()
 
 
-def _notes(study: Study, afresh: list[str]) -> list[str]:
+def _notes(study: Study, env: Any) -> list[str]:
     notes = []
-    if afresh:
-        notes.append(
-            f"{', '.join(afresh)} played whole sessions as the task draws them, and not each "
-            "subject's own schedule."
-        )
+    if env is not None:
+        notes.append("The agents met the environment's own schedules, and not the subjects'.")
     if lacking := [f"`{name}`" for name in study.task.columns() if name not in study.table]:
         notes.append(
             f"The trials lack {', '.join(lacking)}, so the simulations follow {study.task.name}'s "
@@ -250,15 +258,15 @@ def _notes(study: Study, afresh: list[str]) -> list[str]:
 def _mismatch(study: Study, seed: int) -> list[str]:
     """A fit needs no reward probabilities, so wrong ones go unnoticed until agents play alone."""
     most = max(1, int(np.searchsorted(study.bounds, CHECKED_ROWS)))
-    surplus = Sessions(study.recorded(study.parts(most)[0]), study.table, None).surplus(seed)
+    extra = surplus(study.recorded(study.parts(most)[0]), seed)
     # Subjects may have shared their luck, so a surplus must be sizeable as well as significant.
     if (
-        len(surplus) < 30
-        or abs(surplus.mean()) <= surplus.std() * max(4 / len(surplus) ** 0.5, 0.05) + 1e-9
+        len(extra) < 30
+        or abs(extra.mean()) <= extra.std() * max(4 / len(extra) ** 0.5, 0.05) + 1e-9
     ):
         return []
     return [
-        f"The subjects earned {abs(surplus.mean()):.3f} {'more' if surplus.mean() > 0 else 'less'} "
+        f"The subjects earned {abs(extra.mean()):.3f} {'more' if extra.mean() > 0 else 'less'} "
         f"a trial than {study.task.name}, as it is set up here, pays for the same choices. The "
         "simulations therefore play another task than the subjects did: give it the experiment's "
         "own probabilities and schedule. The fits use the recorded rewards."

@@ -20,29 +20,32 @@ MAX_REPEATED = 20_000_000  # trials in all of one subject's repeats, which are h
 
 
 class Player:
-    """Plays one model again and again, on one task or on several schedules of it.
+    """Plays one model in one task again and again.
 
     It keeps its compiled simulator, unless the whole job is `small` or needs the environment.
     """
 
     def __init__(
-        self, space: Space, env: gym.Env[Any, Any] | None = None, small: bool = False
+        self,
+        space: Space,
+        task: Task,
+        env: gym.Env[Any, Any] | None,
+        episodes: int | None,
+        small: bool,
     ) -> None:
-        self.space, self.env, self.small = space, env, small
-        self.simulator: Simulator | None = None
+        self.space, self.task, self.env, self.episodes = space, task, env, episodes
+        plain = not (small or task.episodic or env is not None)
+        self.simulator = Simulator(space, task) if plain else None
 
-    def __call__(
-        self, task: Task, values: Array, keys: Keys, episodes: int | None = None
-    ) -> tuple[dict[str, Array], Array]:
-        """The columns of all the subjects' trials, and each subject's number of them."""
-        if self.small or self.env is not None or episodes is not None or task.episodic:
-            return play(self.space, task, self.env, values, keys, episodes=episodes, workers=1)
+    def __call__(self, values: Array, keys: Keys) -> Recorded:
         if self.simulator is None:
-            self.simulator = Simulator(self.space, task)
+            columns, lengths = play(
+                self.space, self.task, self.env, values, keys, episodes=self.episodes, workers=1
+            )
         else:
-            self.simulator.use(task)
-        columns = self.simulator.allocate(len(values))
-        return columns, self.simulator(values, keys, columns)
+            columns = self.simulator.allocate(len(values))
+            lengths = self.simulator(values, keys, columns)
+        return as_recorded(self.task, columns, lengths, columns["trial"] == 0)
 
 
 def check_repeats(repeats: int, length: int) -> None:
@@ -53,11 +56,10 @@ def check_repeats(repeats: int, length: int) -> None:
         )
 
 
-def as_recorded(task: Task, columns: Mapping[str, Array], lengths: Array) -> Recorded:
+def as_recorded(task: Task, columns: Mapping[str, Array], lengths: Array, first: Array) -> Recorded:
     """The columns that playing filled, for subjects of the given lengths."""
     floats = {name: np.asarray(values, float) for name, values in columns.items()}
     subject = np.repeat(np.arange(len(lengths)), lengths)
-    first = floats["trial"] == 0
     return Recorded(task, floats, range(len(lengths)), subject, first, np.arange(len(subject)))
 
 

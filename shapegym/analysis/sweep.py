@@ -14,7 +14,6 @@ from shapegym.analysis.recovery import playing_space, recover
 from shapegym.analysis.scoring import (
     ROWS_AT_ONCE,
     Player,
-    as_recorded,
     check_repeats,
     joined,
     known_mean,
@@ -223,9 +222,9 @@ def _score_cells(cells: list[Cell], plan: Plan, workers: int | None) -> list[pd.
 
     def work(job: tuple[int, Array]) -> dict[str, Array]:
         cell, space, values = played[job[0]]
-        player = Player(space, plan.env, small)
+        player = Player(space, cell.task, plan.env, plan.episodes, small)
         few = split(job[1], ROWS_AT_ONCE // rows[job[0]])
-        return joined([_score_subjects(player, cell.task, values, each, plan) for each in few])
+        return joined([_score_subjects(player, values, each, plan) for each in few])
 
     parts: list[list[dict[str, Array]]] = [[] for _ in played]
     done = parallel_map(work, jobs, workers if plan.env is None else 1, "Sweeping")
@@ -240,15 +239,13 @@ def _score_cells(cells: list[Cell], plan: Plan, workers: int | None) -> list[pd.
     return tables
 
 
-def _score_subjects(
-    player: Player, task: Task, values: Array, subjects: Array, plan: Plan
-) -> dict[str, Array]:
+def _score_subjects(player: Player, values: Array, subjects: Array, plan: Plan) -> dict[str, Array]:
     repeats = plan.repeats
     runs = (subjects[:, None] * repeats + np.arange(repeats)).ravel()
     keys = Keys.of(plan.seed, runs)
     if plan.same_schedule:
         keys = keys._replace(task=keys.task[::repeats].repeat(repeats))
-    recorded = as_recorded(task, *player(task, values[runs // repeats], keys, plan.episodes))
+    recorded = player(values[runs // repeats], keys)
     scores = _score_ends(recorded, recorded.subject, len(runs), plan.last)
     if repeats == 1:
         return scores

@@ -30,12 +30,14 @@ def plot(result: Result, *, kind: str | None = None, **options: Any) -> Any:
 
 def _kinds(result: Result) -> dict[str, Callable[..., Any]]:
     # Imported here, so that showing a result's tables does not load Matplotlib.
+    from shapegym.analysis.epochs import EpochRegression
     from shapegym.analysis.policy import Policy
     from shapegym.analysis.predictive import Prediction
     from shapegym.analysis.recovery import Recovery
+    from shapegym.analysis.stay import Stays
     from shapegym.inference.compare import Comparison
     from shapegym.inference.fits import Fits
-    from shapegym.report import behaviour, comparisons, estimates
+    from shapegym.report import behaviour, comparisons, estimates, mazes, signals
 
     match result:
         case Fits():
@@ -50,9 +52,11 @@ def _kinds(result: Result) -> dict[str, Callable[..., Any]]:
         case Prediction():
             return {"curves": behaviour.plot_curves, "scores": behaviour.plot_scores}
         case Policy():
-            from shapegym.report.mazes import plot_policy
-
-            return {"policy": plot_policy}
+            return {"policy": mazes.plot_policy}
+        case Stays():
+            return {"stays": behaviour.plot_stays}
+        case EpochRegression():
+            return {"maps": signals.plot_maps}
     return {}
 
 

@@ -55,8 +55,8 @@ def about_fits(fits: Fits) -> Iterator[Doubt]:
         yield Doubt(
             "Estimates on a bound",
             f"{'; '.join(bounded)}. The data ask for a value beyond the bound, or hardly constrain "
-            "the parameter. Such values distort means and tests. A method with priors, such as "
-            "map or hbi, keeps them inside.",
+            "the parameter. Such values distort means and tests. The methods bayes and hbi "
+            "keep them inside.",
         )
     if len(short := table["subject"][table["n_trials"] < FEW_TRIALS * table["n_params"]].unique()):
         yield Doubt(
@@ -66,12 +66,13 @@ def about_fits(fits: Fits) -> Iterator[Doubt]:
         )
     for rows in (table, fits.group):
         if rows is not None and "rhat" in rows and "ess" in rows:
+            where = "fits" if rows is table else "group table"
             unmixed = rows[(rows["rhat"] > RHAT) | (rows["ess"] < ESS)]
             if len(unmixed):
                 yield Doubt(
                     "Chains that have not mixed",
                     f"R-hat is above {RHAT} or there are fewer than {ESS} effective draws in "
-                    f"{count(len(unmixed), 'row')} of the {'fits' if rows is table else 'group table'}. "
+                    f"{count(len(unmixed), 'row')} of the {where}. "
                     "Sample for longer before trusting their intervals.",
                 )
 
@@ -119,13 +120,11 @@ def about_people(fits: Fits, comparison: Comparison | None) -> Iterator[Doubt]:
         )
     if comparison is None:
         return
-    ranked = comparison.models.sort_values("frequency", ascending=False)
-    if ranked["pxp"].max() < SURE:
+    if (pxp := comparison.models["pxp"]).max() < SURE:
         yield Doubt(
             "No clear winner",
-            f"The probability that {ranked['pxp'].idxmax()} is the most frequent agent (PXP) is only "
-            f"{ranked['pxp'].max():.2f}. That all are equally frequent has the probability "
-            f"{comparison.bor:.2f}.",
+            f"No agent is the most frequent with a probability (PXP) of {SURE}. The likeliest is "
+            f"{pxp.idxmax()}, with {pxp.max():.2f}.",
         )
     yield from _ties(fits)
 
@@ -141,9 +140,9 @@ def _ties(fits: Fits) -> Iterator[Doubt]:
         first, second = wide.columns[pairs[counts.argmax()]]
         yield Doubt(
             "Agents that cannot be told apart",
-            f"For {close.sum():,} of {count(len(close), 'subject')}, the two best agents lie within a "
-            f"Bayes factor of {math.exp(WEAK):.1f}, most often {first} and {second}. A recovery "
-            "study shows whether this design can separate them.",
+            f"For {close.sum():,} of {count(len(close), 'subject')}, the two best agents lie "
+            f"within a Bayes factor of {math.exp(WEAK):.1f}, most often {first} and {second}. "
+            "A recovery study shows whether this design can separate them.",
         )
 
 
@@ -186,5 +185,5 @@ def about_recovery(recovery: Recovery) -> Iterator[Doubt]:
     ]:
         yield Doubt(
             "Parameters that are poorly recovered",
-            f"{listed(weak)}. Differences between subjects in these are mostly noise.",
+            f"{listed(weak)}. The true values explain less than half of their estimates' variance.",
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from shapegym.analysis.fitted import models_of, study_of
+from shapegym.analysis.fitted import models_of, only, study_of
 from shapegym.core.errors import ShapegymError, unknown, whole_number
 from shapegym.core.maths import Array
 from shapegym.data.params import values_for
@@ -80,8 +80,7 @@ def plot_parameters(fits: Fits, *, groups: Any = None, figure: Figure | None = N
     )
     jitter, dots = np.random.default_rng(0), {}
     for row, each in enumerate(found):
-        ends = [*(each.bounds or ()), each.values.min(), each.values.max()]
-        low, high = min(ends), max(ends)
+        low, high = _span(each)
         for at, level in enumerate(levels):
             values = each.values
             if groups is not None:
@@ -94,7 +93,7 @@ def plot_parameters(fits: Fits, *, groups: Any = None, figure: Figure | None = N
             y = row + 0.8 * ((at + 0.5) / len(levels) - 0.5)
             shown = jitter.permutation(places)[:MOST_DOTS]
             spread = y + jitter.uniform(-0.28, 0.28, len(shown)) / len(levels)
-            ink = colour(agents.index(each.agent) if groups is None else at + 3)
+            ink = colour(agents.index(each.agent) if groups is None else at)
             (dots[level],) = axes.plot(
                 shown, spread, style.marker(at), color=ink, ms=4, mew=0, alpha=0.6
             )
@@ -121,6 +120,15 @@ def plot_parameters(fits: Fits, *, groups: Any = None, figure: Figure | None = N
     return figure
 
 
+def _span(estimate: Estimate) -> tuple[float, float]:
+    """The bounds, unless the estimates lie beyond them or would huddle at the lower one."""
+    least, most = estimate.values.min(), estimate.values.max()
+    low, high = estimate.bounds or (least, most)
+    if 0 <= low < most and most < low + (high - low) / 2 and high > 1:
+        high = np.ceil(most)
+    return min(low, least), max(high, most)
+
+
 def plot_surface(
     fits: Fits,
     *,
@@ -136,14 +144,12 @@ def plot_surface(
     By default that of the first subject, under the agent that fits them best, over its first two
     parameters. An agent with one parameter gives a curve.
     """
-    answered = fits.table[fits.table["n_trials"] > 0]
-    study, _ = study_of(
-        fits, subjects=[answered["subject"].iloc[0] if subject is None else subject]
-    )
-    own = answered[answered["subject"].astype(str) == str(study.subjects[0])]
+    everyone, _ = study_of(fits)
+    study = only(everyone, [everyone.subjects[0] if subject is None else subject])
+    own = fits.table[fits.table["subject"].astype(str) == str(study.subjects[0])]
     best = own["agent"].iloc[own["probability"].fillna(0).argmax()]
     (model,) = models_of(fits, best if agent is None else agent)
-    space = study_of(fits)[0].space(model)  # with the levels of all the subjects
+    space = everyone.space(model)
     free = {each.name: each for each in space.free}
     if not free:
         raise ShapegymError(f"{model.label} has no free parameter to draw.")

@@ -86,8 +86,9 @@ def _about_fits(
     if isinstance(played, Prediction):
         found = [*doubts.about_prediction(played, winner), *found]
     n_subjects = answered["subject"].nunique()
+    fitted = f"{count(len(agents), 'agent')} fitted to {count(n_subjects, 'subject')}"
     return Page(
-        f"{_task_name(fits)}: {count(len(agents), 'agent')} fitted to {count(n_subjects, 'subject')}",
+        f"{_task_name(fits)}: {fitted}",
         f"{', '.join(agents)}, by the method {answered['method'].iloc[0]}",
         _finding(comparison, winner),
         found,

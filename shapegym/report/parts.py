@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-import numbers
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -53,13 +52,9 @@ class Section:
             caption += f" The first {MOST_ROWS} of {len(table):,} rows."
         table = table.iloc[:MOST_ROWS]
         numeric = [pd.api.types.is_numeric_dtype(kind) for kind in table.dtypes]
-        columns = [_cells(table.iloc[:, at]) for at in range(table.shape[1])]
+        columns = [map(cell, table.iloc[:, at].tolist()) for at in range(table.shape[1])]
         rows = [list(row) for row in zip(*columns, strict=True)]
         self.items.append(("table", Table([*map(str, table)], rows, numeric, caption, folded)))
-
-
-def _cells(column: pd.Series) -> list[str]:
-    return [cell(value) for value in column.tolist()]
 
 
 def cell(value: Any) -> str:
@@ -67,6 +62,8 @@ def cell(value: Any) -> str:
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, numbers.Integral) or not isinstance(value, float):
+    if not isinstance(value, float):
         return str(value)
+    if 0 < value < 0.0005:
+        return "< 0.001"
     return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.3f}"

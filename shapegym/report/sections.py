@@ -37,10 +37,10 @@ def the_data(fits: Fits, groups: pd.Series | None) -> Section:
     answered = fits.table.drop_duplicates("subject")["n_trials"]
     low, high = int(answered.min()), int(answered.max())
     each = f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    size = f"{count(len(answered), 'subject')} answered {each} trials each"
     section.say(
-        f"{count(len(answered), 'subject')} answered {each} trials each, {int(answered.sum()):,} in all."
+        " ".join([f"{size}, {int(answered.sum()):,} in all.", *fits.about.get("notes", [])])
     )
-    section.say(*fits.about.get("notes", []))
     if fits.trials is None or fits.task is None:
         return section
     study, _ = study_of(fits)
@@ -97,7 +97,7 @@ def the_comparison(comparison: Comparison) -> Section:
     if comparison.groups is not None:
         section.draw(
             comparisons.plot_groups(comparison),
-            f"The probability that the groups have the same frequencies is {comparison.p_same:.3g}.",
+            f"The groups have the same frequencies with the probability {comparison.p_same:.3g}.",
         )
         section.tabulate(_shown(comparison.groups), "Each group by itself.", folded=True)
     return section
@@ -112,8 +112,8 @@ def the_behaviour(prediction: Prediction | str, n_subjects: int) -> Section:
     n = prediction.scores["subject"].nunique()
     who = "Each subject" if n == n_subjects else f"Each of {n:,} subjects, drawn at random,"
     section.say(
-        f"{who} was simulated afresh {prediction.repeats} times by each agent, at their fitted "
-        "values. The agents made their own choices, and learnt from their own rewards.",
+        f"{who} was simulated afresh {prediction.repeats} times by each agent, as it was fitted "
+        "to them. The agents made their own choices, and learnt from their own rewards.",
         *prediction.notes,
     )
     if prediction.summary["observed"].notna().any():

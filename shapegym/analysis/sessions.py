@@ -1,0 +1,79 @@
+"""Recorded subjects' sessions played again: by a fitted agent, or with their own choices."""
+
+import itertools
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from shapegym.analysis.recovery import playing_space
+from shapegym.analysis.scoring import as_recorded, joined, split
+from shapegym.core.maths import Array
+from shapegym.core.recorded import Recorded
+from shapegym.core.space import Space
+from shapegym.core.streams import spawn
+from shapegym.data.steps import Steps
+from shapegym.engine.replay import Replay, rows_of, session_of
+from shapegym.engine.simulation import Keys
+from shapegym.envs.run import play
+
+
+def play_afresh(
+    space: Space, steps: Steps, values: Array, keys: list[Keys], env: gym.Env[Any, Any] | None
+) -> Recorded:
+    """A session for each subject and repeat of `values`, subject by subject."""
+    played: list[dict[str, Array]] = []
+    lengths = []
+    replay = Replay(space, steps) if env is None else None
+    for subject, (own, streams) in enumerate(zip(values, keys, strict=True)):
+        if replay is None:
+            columns, sizes = _in_environment(space, session_of(steps, subject), own, streams, env)
+            played.append(columns | {"first": columns["trial"] == 0})
+            lengths.append(sizes)
+            continue
+        replay.take_place_of(subject)
+        for some in split(np.arange(len(own)), replay.batch):
+            sessions = replay(own[some], Keys(*(each[some] for each in streams)))
+            played.append({n: c.copy() for n, c in sessions.columns.items()})
+            played[-1]["first"] = sessions.first
+        lengths.append(np.full(len(own), len(replay.observed)))
+    columns = joined(played)
+    first = columns.pop("first")
+    return as_recorded(steps.task, columns, np.concatenate(lengths), first)
+
+
+def _in_environment(
+    space: Space, session: Recorded, values: Array, keys: Keys, env: Any
+) -> tuple[dict[str, Array], Array]:
+    """An environment that must be stepped itself keeps to its own schedule."""
+    task, episodes = session.task, None
+    if task.episodic:
+        episodes = 1 + int((session["terminated"] + session["truncated"] > 0)[:-1].sum())
+    playing = playing_space(space.model, task)
+    padded = np.pad(values, [(0, 0), (0, 1)])  # for the levels that nobody met
+    places = [space.names.index(n) if n in space.names else -1 for n in playing.names]
+    return play(playing, task, env, padded[:, places], keys, episodes=episodes)
+
+
+def surplus(recorded: Recorded, seed: int) -> Array:
+    """What each recorded choice was paid, less what the task pays when it is made again.
+
+    Unless this averages 0, the task is not set up as the subjects met it.
+    """
+    surpluses = []
+    bounds = [*np.flatnonzero(recorded.first), len(recorded)]
+    keys = spawn(seed, "choices again", np.arange(len(bounds)))
+    for (start, end), key in zip(itertools.pairwise(bounds), keys, strict=False):
+        block = rows_of(recorded, slice(start, end))
+        task = recorded.task.as_played(block)
+        task._seed(key)
+        task._begin()
+        for _ in range(int(block["trial"][0]) * task.decisions):
+            task._move_on()
+        paid = []
+        for action in np.stack([block[n] for n in task.action_columns()], 1).ravel().tolist():
+            paid.append(task.step(int(action)) if action >= 0 else np.nan)
+            task._move_on()
+        surpluses.append(block["reward"] - paid[task.decisions - 1 :: task.decisions])
+    every = np.concatenate(surpluses)
+    return every[~np.isnan(every)]

@@ -1,0 +1,188 @@
+import base64
+import dataclasses
+import io
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shapegym as sg
+
+ODD = ["<script>alert(1)</script>", "=1+1", "$x$", r"_$\frac{$ & `{{ 7*7 }}`"]
+
+
+class Page(HTMLParser):
+    """A page's tags and words, and the words in its figures."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.words, self.figures = set(), [], []
+        self.feed(source)
+        self.text = " ".join(" ".join(self.words).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            kind, content = dict(attributes)["src"].split(",")
+            assert kind == "data:image/svg+xml;base64"
+            drawing = ElementTree.fromstring(base64.b64decode(content))
+            self.figures.append([each.text for each in drawing.iterfind(".//{*}text")])
+
+    def handle_data(self, data):
+        self.words.append(data)
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(result, **options):
+        path = sg.write_report(result, tmp_path / "report.html", overwrite=True, **options)
+        return Page(path.read_text(encoding="utf-8"))
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def fits():
+    """Ten learners, then one who never answers and one who alternates, which no agent can."""
+    rates = [0.2] * 5 + [0.7] * 5 + [0.5] * 2
+    params = pd.DataFrame({"alpha": rates, "beta": 6.0})
+    trials = sg.run("ReversalBandit", "ql2", params=params, seed=0)
+    trials["action"] = trials["action"].mask(trials["subject"] == 10)
+    trials["action"] = trials["action"].mask(trials["subject"] == 11, trials["trial"] % 2)
+    trials["pace"] = np.where(trials["subject"] < 5, "slow", "fast")
+    return sg.fit(trials, "ReversalBandit", ["ql2", "random-bias"])
+
+
+def test_a_report_names_the_winner_and_its_doubts(fits, report):
+    page = report(fits)
+    assert "ql2 is the most frequent agent" in page.text
+    assert "no agent has more evidence than guessing: 11." in page.text
+    assert "answered no trial, and are left out: 10." in page.text
+    assert re.search(r"Estimates on a bound\. ql2 for 1 subject \(\w+ at 0", page.text)
+    assert "cannot be told apart" not in page.text
+    assert len(page.figures) == 4
+    assert not page.tags & {"script", "link", "a", "iframe"}
+
+
+def test_groups_are_compared(fits, report):
+    page, alphas = report(fits, groups="pace"), fits.table.query("agent == 'ql2'")["alpha"]
+    assert "fast (n = 6) slow (n = 5)" in page.text
+    assert f"ql2 alpha {alphas[5:].median():.3f} {alphas[:5].median():.3f}" in page.text
+    assert sum({"slow", "fast"} <= set(words) for words in page.figures) == 2
+
+
+def test_twins_and_a_poor_winner_are_pointed_out(report):
+    trials = sg.run("ReversalBandit", "ql2", subjects=6, seed=0)
+    twins = ["random-bias", sg.make_agent("random-bias", label="twin")]
+    text = report(sg.fit(trials, "ReversalBandit", twins)).text
+    assert "No clear winner" in text
+    assert "For 6 of 6 subjects, the two best agents lie within" in text
+    assert re.search("random-bias does not reproduce .*winstay", text)
+
+
+def test_users_words_stay_words(report):
+    trials = sg.run("ReversalBandit", "ql2", subjects=4, seed=0)
+    trials["subject"] = trials["group"] = np.array(ODD)[trials["subject"]]
+    fits = sg.fit(trials, "ReversalBandit", [sg.make_agent("ql2", label=each) for each in ODD])
+    page = report(fits, groups="group")
+    assert "script" not in page.tags
+    assert set(ODD) <= set(page.words)
+    assert all(set(ODD) <= set(words) for words in page.figures)
+    for result in (fits, sg.compare(fits), sg.predict(fits, repeats=2)):
+        shown = Page(result._repr_html_())
+        assert "script" not in shown.tags
+        assert ODD[0] in shown.words
+        assert result.plot()._repr_png_().startswith(b"\x89PNG")
+    fits.plot(kind="surface", subject=ODD[3]).savefig(io.BytesIO())
+
+
+def test_one_subject_and_one_agent_with_nothing_to_fit(report):
+    agent = sg.make_agent("random-bias", fixed={"bias": 0.3})
+    text = report(sg.fit(sg.run("ReversalBandit", agent, seed=0), "ReversalBandit", agent)).text
+    assert "1 agent fitted to 1 subject" in text
+    assert "no free parameter" in text
+
+
+def test_fits_without_their_trials(fits, report, tmp_path):
+    sg.save(dataclasses.replace(fits, trials=None), tmp_path / "fits.csv")
+    for bare in (sg.load(tmp_path / "fits.csv"), sg.Fits(fits.table)):
+        page = report(bare)
+        assert "No agent was simulated" in page.text
+        assert "ql2: alpha" in page.figures[-1]
+
+
+def test_a_page_stays_small_however_many_subjects(fits, tmp_path):
+    table = pd.concat([fits.table.query("subject < 10")] * 10_000, ignore_index=True)
+    table["subject"] = table.index // 2
+    path = sg.write_report(sg.Fits(table, about=fits.about), tmp_path / "report.html")
+    assert "The first 500 of 100,000 subjects" in path.read_text(encoding="utf-8")
+    assert path.stat().st_size < 400_000
+
+
+def test_a_recovery_says_what_is_confused(report):
+    agents = ["ql2", sg.make_agent("ql2", label="twin")]
+    page = report(sg.recover("ReversalBandit", agents, subjects=10))
+    assert "ql2 is found again for 50% of its subjects, and taken for twin for 50%" in page.text
+    assert page.figures[0].count("0.50") == 8
+
+
+def test_nothing_is_replaced_unasked(fits, tmp_path):
+    (path := tmp_path / "report.html").write_text("mine")
+    with pytest.raises(sg.ShapegymError, match="exists already"):
+        sg.write_report(fits, path)
+    with pytest.raises(sg.ShapegymError, match="changes within subject"):
+        sg.write_report(fits, path, groups="trial", overwrite=True)
+    assert path.read_text() == "mine"
+
+
+def test_a_surface_peaks_at_the_fit(fits):
+    axes = fits.plot(kind="surface", subject=0, agent="random-bias", points=201).axes[0]
+    bias, heights = axes.lines[0].get_data()
+    chosen = fits.trials.query("subject == 0")["action"].value_counts()
+    np.testing.assert_allclose(heights[50], chosen[0] * np.log(0.25) + chosen[1] * np.log(0.75))
+    assert bias[heights.argmax()] == pytest.approx(chosen[0] / 280, abs=0.005)
+
+    axes = fits.plot(kind="surface", subject=0, x="beta").axes[0]
+    assert (axes.get_xlabel(), axes.get_ylabel()) == ("beta", "alpha")
+    top = axes.collections[0].get_paths()[-1]
+    assert top.contains_point(fits.table.loc[0, ["beta", "alpha"]].tolist())
+
+
+def test_shapetasks_scores_are_drawn_by_position(plain_python):
+    trials = sg.run("Shapetask", "seql3", subjects=2, seed=0)
+    agent = sg.make_agent("seql3", fixed={"alpha": 0.5, "beta": 5, "gamma": 0.1})
+    figure = sg.predict(sg.fit(trials, "Shapetask", agent), repeats=2).plot(kind="scores")
+    first = figure.axes[0]
+    assert (first.get_title("left"), first.get_xlabel()) == ("correct", "position")
+    expected = sg.score(trials, "Shapetask")[["correct_0", "correct_1", "correct_2"]].mean()
+    np.testing.assert_allclose(first.lines[-1].get_ydata(), expected)
+
+
+def test_unknown_figures_and_options_are_refused(fits):
+    with pytest.raises(sg.ShapegymError, match="Choose from: parameters, surface"):
+        fits.plot(kind="pie")
+    with pytest.raises(sg.ShapegymError, match="Unknown option of the figure"):
+        fits.plot(colour="red")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", list(sg.list_tasks()))
+def test_every_task_gets_a_whole_report(name, report, plain_python):
+    small = {"exploration": 50} if name == "LatentLearning" else {"trials": 36}
+    task = sg.make_task(name, **small)
+    trials = sg.run(task, "ql2", subjects=2, seed=0)
+    agents = [sg.make_agent("ql2", label=f"{b}", fixed={"alpha": 0.4, "beta": b}) for b in (1, 5)]
+    page = report(sg.fit(trials, task, agents))
+    assert len(page.figures) == 3
+    assert "not set up as it was played" not in page.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["map", "laplace", "bayes", "mcmc", "vi", "hbi", "abc"])
+def test_every_method_gets_a_whole_report(method, fits, report):
+    page = report(sg.fit(fits.trials, "ReversalBandit", fits.models, method=method), groups="pace")
+    assert "ql2 is the most frequent" in page.text or "ql2 may be the most frequent" in page.text
+    assert len(page.figures) == 5
