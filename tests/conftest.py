@@ -34,7 +34,9 @@ def reference():
 @pytest.fixture
 def plain_python(monkeypatch):
     """Run kernels uncompiled, which on a few trials is quicker than compiling them."""
-    monkeypatch.setattr("shapegym.engine.kernel.compiling_is_off", lambda: True)
+    import numba  # noqa: F401  (first, so that its own import does not see the switch)
+
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from shapegym.core.errors import whole_number
 from shapegym.core.maths import Array, compiled_as
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-BLOCK = 256
+BLOCK = 512
 
 
 def scramble(bits: Any) -> Any:
@@ -65,11 +65,13 @@ class Stream:
     @compiled_as(_random_compiled)
     def random(self) -> float:
         """A uniform number between 0 and 1."""
-        if not self._drawn:
+        try:
+            return self._drawn.pop()
+        except IndexError:
             counters = self._counter + GOLDEN * np.arange(BLOCK, 0, -1, dtype=np.uint64)
             self._counter = counters[0]
             self._drawn = to_unit(scramble(counters)).tolist()
-        return self._drawn.pop()
+            return self._drawn.pop()
 
     def random_index(self, size: int) -> int:
         """One of 0, 1, …, size − 1, each equally likely."""
