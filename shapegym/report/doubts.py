@@ -146,22 +146,38 @@ def _ties(fits: Fits) -> Iterator[Doubt]:
         )
 
 
-def about_prediction(prediction: Prediction, winner: str) -> Iterator[Doubt]:
+def best_fits(table: pd.DataFrame) -> pd.DataFrame:
+    """Of each subject who answered, the row of the likeliest agent."""
+    table = table[table["n_trials"] > 0]
+    best = table.sort_values("probability", ascending=False, kind="stable").drop_duplicates(
+        "subject"
+    )
+    return best.set_index("subject").loc[table["subject"].unique()]
+
+
+def about_prediction(prediction: Prediction, fits: Fits) -> Iterator[Doubt]:
     if not prediction.about["task_matches"]:  # then no agent is to blame
         yield Doubt("The task is not set up as it was played", prediction.notes[0])
         return
-    own = prediction.summary[prediction.summary["agent"] == winner]
-    gap = (own["observed"] - own["simulated"]).abs()
+    # A group may mix several kinds of learner, so each subject is played by their own best agent.
+    scores = prediction.scores.dropna(subset=["observed", "simulated"])
+    best = best_fits(fits.table[fits.table["subject"].isin(scores["subject"])])["agent"]
+    own = scores[scores["agent"].to_numpy() == best.reindex(scores["subject"]).to_numpy()]
+    own = own.merge(
+        prediction.summary.assign(variance=lambda t: t["sd"] ** 2)[["agent", "score", "variance"]]
+    )
+    means = own.groupby("score", sort=False)[["observed", "simulated", "variance"]].mean()
+    gap = (means["observed"] - means["simulated"]).abs()
     # With many subjects any gap is significant, so it must also be large enough to matter.
-    far = own[(gap > FAR * own["sd"]) & (gap > 0.05 * own["observed"].abs().clip(lower=0.2))]
-    if len(far):
+    matters = gap > 0.05 * means["observed"].abs().clip(lower=0.2)
+    if len(far := means[matters & (gap > FAR * means["variance"] ** 0.5)]):
         gaps = [
-            f"{r.score} ({r.simulated:.2f}, observed {r.observed:.2f})" for r in far.itertuples()
+            f"{r.Index} ({r.simulated:.2f}, observed {r.observed:.2f})" for r in far.itertuples()
         ]
         yield Doubt(
-            "Behaviour that the best agent misses",
-            f"Left to play by itself, {winner} does not reproduce {listed(gaps)}. Being the best "
-            "of these agents does not make it a good account.",
+            "Behaviour that the agents miss",
+            f"Left to play by themselves, the subjects' best agents do not reproduce "
+            f"{listed(gaps)}. Being the best of these agents does not make one a good account.",
         )
 
 

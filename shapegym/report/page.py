@@ -84,7 +84,7 @@ def _about_fits(
     played = _quick_prediction(fits, answered) if prediction is None else prediction
     found = [*doubts.about_people(fits, comparison), *doubts.about_fits(fits)]
     if isinstance(played, Prediction):
-        found = [*doubts.about_prediction(played, winner), *found]
+        found = [*doubts.about_prediction(played, fits), *found]
     n_subjects = answered["subject"].nunique()
     fitted = f"{count(len(agents), 'agent')} fitted to {count(n_subjects, 'subject')}"
     return Page(

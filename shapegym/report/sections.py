@@ -13,7 +13,7 @@ from shapegym.analysis.recovery import Recovery
 from shapegym.inference.compare import Comparison
 from shapegym.inference.fits import Fits
 from shapegym.report import behaviour, comparisons
-from shapegym.report.doubts import at_chance, count
+from shapegym.report.doubts import at_chance, best_fits, count
 from shapegym.report.estimates import estimates, plot_parameters
 from shapegym.report.parts import MOST_ROWS, Section
 
@@ -58,7 +58,7 @@ def the_data(fits: Fits, groups: pd.Series | None) -> Section:
     section.tabulate(table.rename_axis("score").reset_index(), caption, folded=len(table) > 10)
     for name, values in labels.items():
         counts = ", ".join(f"{label} {n:,}" for label, n in values.value_counts().items())
-        section.say(f"Subjects by `{name}`: {counts}.")
+        section.say(f"Subjects by {name}: {counts}.")
     return section
 
 
@@ -158,10 +158,7 @@ def the_subjects(fits: Fits, groups: pd.Series | None) -> Section:
     rows = fits.table[
         fits.table["subject"].isin(subjects[:MOST_ROWS]) & (fits.table["n_trials"] > 0)
     ]
-    best = rows.sort_values("probability", ascending=False, kind="stable").drop_duplicates(
-        "subject"
-    )
-    best = best.set_index("subject").loc[rows["subject"].unique()]
+    best = best_fits(rows)
     values: dict[Any, list[str]] = {subject: [] for subject in best.index}
     for each in estimates(Fits(best.reset_index(), about=fits.about)):
         for subject, value in each.values.items():

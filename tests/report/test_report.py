@@ -80,7 +80,22 @@ def test_twins_and_a_poor_winner_are_pointed_out(report):
     text = report(sg.fit(trials, "ReversalBandit", twins)).text
     assert "No clear winner" in text
     assert "For 6 of 6 subjects, the two best agents lie within" in text
-    assert re.search("random-bias does not reproduce .*winstay", text)
+    assert re.search("best agents do not reproduce .*winstay", text)
+
+
+def test_a_mixed_group_is_not_held_against_its_agents(report):
+    learners = sg.run("ReversalBandit", "ql2", subjects=20, seed=0)
+    others = sg.run("ReversalBandit", "random-bias", subjects=10, seed=1)
+    trials = pd.concat([learners, others.assign(subject=others["subject"] + 20)])
+    text = report(sg.fit(trials, "ReversalBandit", ["ql2", "random-bias"])).text
+    assert "simulated afresh" in text
+    assert "do not reproduce" not in text
+
+
+def test_stay_probabilities_are_drawn_as_bars():
+    stays = sg.stay_probabilities(sg.run("TwoStep", "ql2", subjects=3, seed=0), "TwoStep")
+    bars = sorted(stays.plot().axes[0].patches, key=lambda bar: bar.get_x())
+    assert [bar.get_height() for bar in bars] == stays.means["stay"].tolist()
 
 
 def test_users_words_stay_words(report):
