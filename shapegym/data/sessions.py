@@ -93,12 +93,14 @@ def read_study(
     design, (people, responses) = _load(folder, PARTICIPANTS, RESPONSES)
     kept, notes = _exclude(people, min_rt, max_away, unfinished)
     table = _trial_table(responses[responses["subject"].isin(kept)], design["certainty"])
-    for name, wanted in (where or {}).items():
-        if len(table):
-            table = table[matches(table[find_column(table, name)], wanted)]
     if table.empty:
-        why = notes or ["Nobody has played yet." if people.empty else "`where` keeps none."]
-        raise ShapegymError(f"The study in {folder} has no trials to read. {' '.join(why)}")
+        why = " ".join(notes) or "Nobody has played yet."
+        raise ShapegymError(f"The study in {folder} has no trials to read. {why}")
+    for name, wanted in (where or {}).items():
+        values = table[find_column(table, name)]
+        table = table[matches(values, wanted)]
+        if table.empty:
+            raise unknown(f"value of `{name}`", wanted, values.unique()[:MOST_NAMED])
 
     variants = {name: design["variants"][name] for name in table["variant"].unique()}
     task = _served_task(design, next(iter(variants))) if task is None else as_task(task)

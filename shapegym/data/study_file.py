@@ -66,7 +66,7 @@ def connect(folder: Folder, patience: float = 30.0) -> sqlite3.Connection:
     # Where the file is write-protected, it opens it for reading.
     address = f"{(Path(folder) / FILE_NAME).resolve().as_uri()}?mode=rw"
     database = sqlite3.connect(
-        address, patience, uri=True, isolation_level=None, check_same_thread=False
+        address, timeout=patience, uri=True, isolation_level=None, check_same_thread=False
     )
     database.row_factory = sqlite3.Row
     return database

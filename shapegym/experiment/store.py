@@ -117,7 +117,7 @@ def _other_design(folder: Folder, stored: dict[str, Any], given: dict[str, Any])
         if stored.get(name) != value
     ]
     return ShapegymError(
-        f"{folder} has participants who played with other settings: {'; '.join(changes[:2])}. "
+        f"{folder} has participants who played with other settings: {changes[0]}. "
         "Start the server as before to go on, or give a new folder. Nothing was changed."
     )
 

@@ -83,6 +83,7 @@ class Crowd:
                 state = self._send(line, token, "response", answer(step, action))
                 assert state["step"] == step + 1
                 self.acknowledged[name, step] = shown, action
+            self._send(line, token, "comment", {"text": "=1+1"})
 
     def _send(self, line, token, route, body):
         first = True

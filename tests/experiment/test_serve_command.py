@@ -40,6 +40,7 @@ def test_fit_takes_the_folder_with_its_variants_and_exclusions(tmp_path):
     command += ["--agents", "seql3", "--min-rt", "1", "--max-away", "30", "--out", results]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
     assert "quitter" in done.stdout + done.stderr
+    assert (results / "participants.csv").read_text("utf-8").count(",'=1+1") == 4
     expected = sg.fit(sg.read(study, "Shapetask"), "Shapetask", "seql3", workers=1).table
     fits = pd.read_csv(results / "fits.csv")
     assert fits["loglik"].tolist() == pytest.approx(expected["loglik"].tolist())

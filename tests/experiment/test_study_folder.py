@@ -239,6 +239,8 @@ def test_variants_that_need_different_models_are_read_apart(open_lab):
             sg.read(lab.folder, task, where=where)
     trials = sg.read(lab.folder, three, where={"variant": "three"})
     assert trials["variant"].tolist() == ["three"] * 6
+    with pytest.raises(sg.ShapegymError, match="Choose from: three, two"):
+        sg.read(lab.folder, three, where={"variant": "four"})
     with pytest.raises(sg.ShapegymError, match="of Bandit, not Shapetask"):
         sg.read(lab.folder, "Shapetask")
 
