@@ -85,6 +85,8 @@ def test_predictability_hides_which_pair_is_which():
     pairs = trials[trials["condition"] == "predictable"].groupby(["subject", "block"])["stimulus"]
     assert (pairs.nunique() == 1).all()
     assert 0.3 < pairs.first().mean() < 0.7
+    steps = trials.groupby(["subject", "block", "stimulus"])[["chance_0", "chance_1"]].diff()
+    assert steps.std().tolist() == pytest.approx([0.0245, 0.0245], abs=0.001)
     reached = trials["chance_1"].where(trials["state"] == 1, trials["chance_0"])
     assert np.polyfit(reached, trials["reward"] > 0, 1) == pytest.approx([1, 0], abs=0.12)
 
@@ -175,6 +177,7 @@ def test_the_own_agent_and_its_rate_are_recovered(name, agent, monkeypatch):
     assert recovery.correlations.loc[(agent, "alpha"), "r"] > 0.6
 
 
+POINTS = "choice_0,choice_1,points_0,points_1"
 HBAYESDM = "trial,level1_choice,level2_choice,reward\n1,2,4,1\n2,1,4,0\n3,{},{},{}\n"
 
 
@@ -202,14 +205,22 @@ def test_outcomes_by_colour_are_unscrambled(tmp_path):
         ("TwoStep", HBAYESDM.format(1, 2, ""), "needs `reward`"),
         ("TwoStep", "action_0,action_1,reward\n0,1,1\n1,0,0\n", "column `state`"),
         ("Learnability", "pair,choice,reward\n0,0,1\n1,1,-1\n", "column `condition`"),
-        ("Learnability", "condition,pair,choice,reward\nlearning,0,0,1\ngambling,1,1,-1\n", "changes within"),
-        ("CreditAssignment", "choice_0,choice_1,points_0,points_1\n0,0,1,9\n1,1,150,9\n", "0 to 100"),
-        ("CreditAssignment", "choice_0,choice_1,points_0,points_1\n0,0,1,9\n1,1,,9\n", "needs `points_0`"),
-        ("CreditAssignment", "choice_0,choice_1,points_0,points_1\n" + "0,0,1,0\n1,1,0,1\n" * 5, "wins and losses"),
-        ("CreditAssignment", "choice_0,choice_1,outcome_0,outcome_1\n0,0,1,9\n1,1,5,9\n", "`mapping`"),
-        ("CreditAssignment", "choice_0,choice_1,points_0,points_1,reward\n0,0,1,9,10\n1,1,5,9,14\n", "not what follows"),
+        (
+            "Learnability",
+            "condition,pair,choice,reward\nlearning,0,0,1\ngambling,1,1,-1\n",
+            "changes within",
+        ),
+        ("CreditAssignment", f"{POINTS}\n0,0,1,9\n1,1,150,9\n", "0 to 100"),
+        ("CreditAssignment", f"{POINTS}\n0,0,1,9\n1,1,,9\n", "needs `points_0`"),
+        ("CreditAssignment", f"{POINTS}\n" + "0,0,1,0\n1,1,0,1\n" * 5, "wins and losses"),
+        (
+            "CreditAssignment",
+            "choice_0,choice_1,outcome_0,outcome_1\n0,0,1,9\n1,1,5,9\n",
+            "`mapping`",
+        ),
+        ("CreditAssignment", f"{POINTS},reward\n0,0,1,9,10\n1,1,5,9,14\n", "not what follows"),
     ],
-)  # fmt: skip
+)
 def test_bad_files_are_refused(tmp_path, task, text, message):
     with pytest.raises(sg.ShapegymError, match=message):
         read_text(tmp_path, text, task)

@@ -76,27 +76,31 @@ class Predictability(Task):
         )
         self.drift = number("drift", drift, 0, 1)
         self.low, self.high = number_range("limits", limits, 0, 1)
-        self.chances = np.zeros((2, 2))  # pairs × states
         self.known_pair = EITHER
         self.schedule = np.empty((0, 3))
 
     def reset(self) -> None:
         drawn = self.random_index(2)
         self.predictable_pair = drawn if self.known_pair == EITHER else self.known_pair
-        for pair in range(2):
-            for state in range(2):
-                self.chances[pair, state] = anywhere(self, self.low, self.high)
+        low, high = self.low, self.high
+        self.stimulus = 0
+        self.chance_0, self.chance_1 = anywhere(self, low, high), anywhere(self, low, high)
+        # Those of the pair that is not shown. Plain numbers are quicker in Python than an array.
+        self.waiting_0, self.waiting_1 = anywhere(self, low, high), anywhere(self, low, high)
 
     def show(self) -> None:
-        self.stimulus = int(replayed(self.schedule, self.trial, PAIR, 2 * self.random()))
-        self.condition = self.stimulus ^ self.predictable_pair
-        self.chance_0, self.chance_1 = self.drifted(0), self.drifted(1)
-
-    def drifted(self, state: int) -> float:
-        chance = float(self.chances[self.stimulus, state])
-        chance = reflected_step(self, chance, self.drift, self.low, self.high)
-        self.chances[self.stimulus, state] = chance
-        return replayed(self.schedule, self.trial, state, chance)
+        pair, replaying = 0 if self.random() < 0.5 else 1, len(self.schedule) > 0
+        if replaying:
+            pair = int(replayed(self.schedule, self.trial, PAIR, float(pair)))
+        if pair != self.stimulus:
+            self.chance_0, self.waiting_0 = self.waiting_0, self.chance_0
+            self.chance_1, self.waiting_1 = self.waiting_1, self.chance_1
+        self.stimulus, self.condition = pair, pair ^ self.predictable_pair
+        self.chance_0 = reflected_step(self, self.chance_0, self.drift, self.low, self.high)
+        self.chance_1 = reflected_step(self, self.chance_1, self.drift, self.low, self.high)
+        if replaying:
+            self.chance_0 = replayed(self.schedule, self.trial, 0, self.chance_0)
+            self.chance_1 = replayed(self.schedule, self.trial, 1, self.chance_1)
 
     def step(self, action: int) -> float:
         self.transition = 0 if self.random() < self.common[self.condition] else 1

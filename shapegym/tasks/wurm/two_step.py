@@ -81,18 +81,22 @@ class TwoStep(Task):
         self.low, self.high = number_range("limits", limits, 0, 1)
         self.schedule = np.empty((0, 4))
 
-    def show(self) -> None:
-        self.chance_0 = self.drifted(0, self.chance_0)
-        self.chance_1 = self.drifted(1, self.chance_1)
-        self.chance_2 = self.drifted(2, self.chance_2)
-        self.chance_3 = self.drifted(3, self.chance_3)
+    def reset(self) -> None:
+        low, high = self.low, self.high
+        self.chance_0, self.chance_1 = anywhere(self, low, high), anywhere(self, low, high)
+        self.chance_2, self.chance_3 = anywhere(self, low, high), anywhere(self, low, high)
 
-    def drifted(self, option: int, chance: float) -> float:
-        if self.trial == 0:
-            chance = anywhere(self, self.low, self.high)
-        else:
-            chance = reflected_step(self, chance, self.drift, self.low, self.high)
-        return replayed(self.schedule, self.trial, option, chance)
+    def show(self) -> None:
+        drift, low, high = self.drift, self.low, self.high
+        self.chance_0 = reflected_step(self, self.chance_0, drift, low, high)
+        self.chance_1 = reflected_step(self, self.chance_1, drift, low, high)
+        self.chance_2 = reflected_step(self, self.chance_2, drift, low, high)
+        self.chance_3 = reflected_step(self, self.chance_3, drift, low, high)
+        if len(self.schedule):
+            self.chance_0 = replayed(self.schedule, self.trial, 0, self.chance_0)
+            self.chance_1 = replayed(self.schedule, self.trial, 1, self.chance_1)
+            self.chance_2 = replayed(self.schedule, self.trial, 2, self.chance_2)
+            self.chance_3 = replayed(self.schedule, self.trial, 3, self.chance_3)
 
     def observe(self) -> int:
         return 0 if self.decision == 0 else 1 + self.state
