@@ -8,6 +8,7 @@ import numpy as np
 
 from shapegym.core.errors import ShapegymError
 from shapegym.data.schema import MARK, schema
+from shapegym.envs.single import ResetNeeded
 from shapegym.tasks.foreign import ForeignTask
 from shapegym.tasks.resolve import as_task
 
@@ -60,7 +61,7 @@ class RecordTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if self._row is None:
-            raise ShapegymError("No episode is under way. Call reset() first.")
+            raise ResetNeeded("No episode is under way. Call reset() first.")
         observation, reward, terminated, truncated, info = self.env.step(action)
         row, following = self._row, self._number(observation)
         actions = self._task.action_columns()

@@ -15,6 +15,9 @@ def register_tasks(names: Iterable[str]) -> None:
                 entry_point="shapegym.envs.single:TaskEnv",
                 vector_entry_point="shapegym.envs.vector:TaskVectorEnv",
                 kwargs={"task": name},
+                # TaskEnv checks the order of calls itself, and `check_task` does the rest once.
+                order_enforce=False,
+                disable_env_checker=True,
             )
 
 

@@ -14,7 +14,11 @@ from shapegym.envs.render import MODES, checked_mode, render
 from shapegym.tasks.resolve import make_task
 
 
-class TaskEnv(gym.Env[int, int]):
+class ResetNeeded(ShapegymError, gym.error.ResetNeeded):
+    """Ours, and also the error that Gymnasium's users expect."""
+
+
+class TaskEnv(gym.Env[Any, Any]):
     """Any task, given by its short name, its class or an instance.
 
     A step is one decision. Its `info` holds the trial's `block` and `trial`, and the task's own
@@ -62,7 +66,7 @@ class TaskEnv(gym.Env[int, int]):
                 f"The action must be a whole number from 0 to {task.n_actions - 1}, not {action!r}."
             )
         if task.over or task.terminated or task.truncated:
-            raise ShapegymError("No episode is under way. Call reset() first.")
+            raise ResetNeeded("No episode is under way. Call reset() first.")
         reward = task.step(index)
         info = self.latest = {"block": task.block, "trial": task.trial}
         for name in self._columns:
@@ -81,7 +85,7 @@ class TaskEnv(gym.Env[int, int]):
             gym.logger.warn('To render, make the environment with render_mode="ansi", say.')
             return None
         if not self._seeded:
-            raise ShapegymError("There is nothing to render yet. Call reset() first.")
+            raise ResetNeeded("There is nothing to render yet. Call reset() first.")
         return render(self.task.scene(), self.render_mode)
 
 

@@ -15,7 +15,7 @@ from shapegym.core.task import Task
 from shapegym.engine.instance import generate
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.envs.render import MODES, checked_mode, render
-from shapegym.envs.single import checked_seed, has_mask, restart, task_from
+from shapegym.envs.single import ResetNeeded, checked_seed, has_mask, restart, task_from
 
 MAX_ENVS = 1_000_000
 MAX_BYTES = 4_000_000_000  # in the arrays of all copies
@@ -96,6 +96,7 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._mask_size = self.task.n_actions if has_mask(self.task) else 0
         self._seeds = np.zeros(num_envs, np.uint64)
         self._seeded, self._ended = np.zeros(num_envs, bool), np.zeros(num_envs, bool)
+        self._ready = False
         self._kernel = self._make_kernel()
 
     def _make_kernel(self) -> Kernel:
@@ -113,7 +114,7 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Reset all copies, or those of `options["reset_mask"]`. Copy i gets the seed `seed + i`."""
+        """Reset all copies, or those of `options["reset_mask"]`. Copy i gets `seed + i`."""
         chosen = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
             raise ShapegymError(f"`reset_mask` must be an array of {self.num_envs} booleans.")
@@ -124,6 +125,7 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         orders = np.select([~chosen, given | ~self._seeded], [LEAVE, SEED], RESTART)
         out, _ = self._advance(orders)
         self._seeded, self._ended = self._seeded | chosen, self._ended & ~chosen
+        self._ready = bool(self._seeded.all())
         return out.observations, self._mask_info(out, chosen)
 
     def _each_seed(self, seed: Any) -> list[int | None]:
@@ -138,18 +140,19 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         actions, last = np.asarray(actions), self.task.n_actions - 1
         whole = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
-        if not (whole and actions.min() >= 0 and actions.max() <= last):
+        orders = actions.astype(np.int64) if whole else None
+        # Read without a sign, a negative number is a huge one.
+        if orders is None or np.maximum.reduce(orders.view(np.uint64)) > last:
             raise ShapegymError(
                 f"The actions must be {self.num_envs} whole numbers from 0 to {last}, "
                 f"not {actions!r}."
             )
         waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
-        if waiting or not self._seeded.all():
-            raise ShapegymError("Some copy has no episode under way. Call reset() for it first.")
-        stepped, orders = ~self._ended, actions.astype(np.int64)
-        orders[self._ended] = RESTART
+        if waiting or not self._ready:
+            raise ResetNeeded("Some copy has no episode under way. Call reset() for it first.")
+        np.copyto(orders, RESTART, where=self._ended)
         out, columns = self._advance(orders)
-        info = _masked(columns, stepped) | self._mask_info(out, self._seeded)
+        info = _masked(columns, ~self._ended) | self._mask_info(out, self._seeded)
         self._ended = out.terminated | out.truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
             return self._restart_at_once(out, columns, info)
@@ -165,8 +168,11 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
             name: np.where(ended, column, column.dtype.type()) for name, column in columns.items()
         }
         final = _masked(final, ended) | self._mask_info(out, ended)
-        finals = {"final_obs": np.where(ended, out.observations.astype(object), None)}
-        info = _masked(columns, ~ended) | _masked(finals | {"final_info": final}, ended)
+        observations = out.observations.astype(object)
+        observations[~ended] = None
+        info = _masked(columns, ~ended) | _masked(
+            {"final_obs": observations, "final_info": final}, ended
+        )
         info |= self._mask_info(fresh, self._seeded)
         return fresh.observations, out.rewards, out.terminated, out.truncated, info
 
@@ -187,8 +193,8 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         if self.render_mode is None:
             gym.logger.warn('To render, make the environment with render_mode="ansi", say.')
             return None
-        if not self._seeded.all():
-            raise ShapegymError("There is nothing to render yet. Call reset() first.")
+        if not self._ready:
+            raise ResetNeeded("There is nothing to render yet. Call reset() first.")
         return tuple(render(task.scene(), self.render_mode) for task in self._copies())
 
     def _copies(self) -> Any:

@@ -16,6 +16,7 @@ from shapegym.tasks.arguments import number, number_list, number_range, session_
 from shapegym.tasks.bandit_display import bandit_display
 from shapegym.tasks.bandit_scene import bandit_scene
 from shapegym.tasks.bandit_scores import bandit_scores, require_rewards
+from shapegym.tasks.drift import reflect
 
 MAX_ARMS = 10_000
 Values = Sequence[float] | Sequence[Sequence[float]]
@@ -55,7 +56,12 @@ class Bandit(Task):
 
     points = Column(float)
     state = Column(size="n_actions")
+
+    # A plain bandit leaves these on the class: past 30 attributes, Python is slower to read any.
     in_points = changing = False
+    low = zero = floor = 0.0
+    high = unit = ceiling = sd = 1.0
+    drift, decay, middle = 0.0, 1.0, 0.5
 
     def __init__(
         self,
@@ -78,7 +84,8 @@ class Bandit(Task):
                 "Arms pay either with `probabilities`, or with `means`, `sd` and `payoff_range`. "
                 "Give one kind."
             )
-        self._set_payoffs(payoff_range, sd)
+        if self.graded:
+            self._set_payoffs(payoff_range, sd)
         self.schedule = self._arms(means if self.graded else probabilities, arms)
         rows, self.n_actions = self.schedule.shape
         self.scheduled = rows > 1
@@ -86,18 +93,21 @@ class Bandit(Task):
         self.trials, self.blocks = session_length(default if trials is None else trials, blocks)
         if self.scheduled and self.trials > rows:
             raise ShapegymError(f"The arms have {rows} rows, too few for {trials} `trials`.")
-        self._set_drift(drift, drift_range, decay)
-        self.changing = self.scheduled or self.drifting
+        drifting = number("drift", drift, 0) > 0 or number("decay", decay, 0, 1) < 1
+        if drifting:
+            self._set_drift(drift, drift_range, decay)
+        elif drift_range is not None:
+            raise ShapegymError("`drift_range` bounds a drift. Give `drift` too.")
+        self.changing = self.scheduled or drifting
         self.values = self.schedule[0].copy()
-        self.points, self.state, self.chosen = 0.0, 0, -1
+        self.points, self.state, self.chosen, self.paid = 0.0, 0, -1, 0.0
 
     def _set_payoffs(self, payoff_range: tuple[float, float] | None, sd: float | None) -> None:
-        self.low, self.high, self.zero, self.unit = 0.0, 1.0, 0.0, 1.0
         if payoff_range is not None:
             self.low, self.high = number_range("payoff_range", payoff_range)
             self.zero, self.unit = self.low, self.high - self.low
             self.pays = Points(self.low, self.high, self.zero, self.unit)
-        elif self.graded:
+        else:
             self.low, self.high, self.pays, self.neutral = -np.inf, np.inf, None, 0.0
         default = self.unit / 10 if self.in_points else 1.0
         self.sd = default if sd is None else number("sd", sd, 0)
@@ -118,16 +128,13 @@ class Bandit(Task):
         return np.ascontiguousarray(values)
 
     def _set_drift(self, drift: float, walls: tuple[float, float] | None, decay: float) -> None:
-        self.drift, self.decay = number("drift", drift, 0), number("decay", decay, 0, 1)
-        self.drifting = self.drift > 0 or self.decay < 1
+        self.drift, self.decay = float(drift), float(decay)
         self.floor, self.ceiling = self.low, self.high
         if walls is not None:
             self.floor, self.ceiling = number_range("drift_range", walls, self.low, self.high)
         self.middle = (self.floor + self.ceiling) / 2 if np.isfinite(self.floor) else 0.0
-        if self.drifting and self.scheduled:
+        if self.scheduled:
             raise ShapegymError("Arms with a row for each trial cannot also `drift` or `decay`.")
-        if walls is not None and not self.drifting:
-            raise ShapegymError("`drift_range` bounds a drift. Give `drift` too.")
         if self.schedule.min() < self.floor or self.schedule.max() > self.ceiling:
             raise ShapegymError(
                 f"The arms start at {self.schedule[0].tolist()}, outside of `drift_range`. "
@@ -155,18 +162,15 @@ class Bandit(Task):
 
     def wander(self, value: float) -> float:
         value = self.middle + self.decay * (value - self.middle) + self.drift * self.random_normal()
-        if self.floor <= value <= self.ceiling:
-            return value
-        width = self.ceiling - self.floor
-        return self.ceiling - abs((value - self.floor) % (2 * width) - width)
+        return reflect(value, self.floor, self.ceiling)
 
     def step(self, action: int) -> float:
         self.chosen = action
         if not self.graded:
-            self.points = 1.0 if self.random() < self.values[action] else 0.0
-            return self.points
+            self.paid = 1.0 if self.values[action] > self.random() else 0.0
+            return self.paid
         payoff = float(self.values[action]) + self.sd * self.random_normal()
-        self.points = min(max(payoff, self.low), self.high)
+        self.points = self.paid = min(max(payoff, self.low), self.high)
         return reward_for(self.points, self.zero, self.unit)
 
     def outcomes(self) -> tuple[float, float]:
@@ -210,5 +214,5 @@ class Bandit(Task):
         low, high = self.low, self.high
         if not np.isfinite(low):
             low, high = self.values.min() - self.sd - 1, self.values.max() + self.sd + 1
-        shares, won = (self.values - low) / (high - low), self.points > (low + high) / 2
-        return bandit_scene(shares, self.trial, self.chosen, self.points, won)
+        shares, won = (self.values - low) / (high - low), self.paid > (low + high) / 2
+        return bandit_scene(shares, self.trial, self.chosen, self.paid, won)

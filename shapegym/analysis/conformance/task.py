@@ -27,7 +27,15 @@ from shapegym.envs.single import TaskEnv
 from shapegym.tasks.resolve import TaskLike, resolve
 
 STEPS = 1200  # a multiple of any likely number of decisions in a trial
-FIELDS = ("action", "reward", "stimulus", "available", "outcome_0", "outcome_1")
+# What is noted of each step, under names that no column has, with its field in recorded steps.
+FIELDS = {
+    "action": "action",
+    "reward": "reward",
+    "stimulus": "stimulus",
+    "available()": "available",
+    "outcomes()[0]": "outcome_0",
+    "outcomes()[1]": "outcome_1",
+}
 
 
 def check_task(task: TaskLike, *, compiled: bool = True, seed: int = 0) -> None:
@@ -196,7 +204,7 @@ def _check_recorded(task: Task, trials: pd.DataFrame, seen: dict[str, Array]) ->
                 f"columns, so it must be arithmetic with no `if` or `int` on them: {error}"
             ) from error
         require_same(
-            {field: steps[field] for field in FIELDS} | {f"view {name}": steps["state"]},
+            {noted: steps[field] for noted, field in (FIELDS | {f"view {name}": "state"}).items()},
             seen,
             f"{task.name}'s `{{name}}` at step {{row}} is not the same on recorded trials as in "
             "play. It may read only columns, and only those that `step` leaves as they were.",

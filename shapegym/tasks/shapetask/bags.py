@@ -5,7 +5,6 @@ import numpy as np
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 
-BAG = 3
 NOT_TOLD, WRONG, RIGHT = range(3)
 
 
