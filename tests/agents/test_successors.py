@@ -117,7 +117,7 @@ def test_the_corners_of_the_parameters_give_numbers(agent, corner, plain_python)
 
 
 def test_refusals():
-    with pytest.raises(sg.ShapegymError, match="sr-mb .*needs the view 'place'"):
+    with pytest.raises(sg.ShapegymError, match=r"sr-mb .*needs the view 'place'"):
         sg.run("Bandit", "sr-mb")
     with pytest.raises(sg.ShapegymError, match="at most 2,500 cells"):
         sg.run(sg.make_task("GridMaze", layout="S" + "." * 2500), "sr-mb")
