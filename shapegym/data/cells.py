@@ -31,7 +31,7 @@ def refuse(values: pd.Series, wrong: Array, problem: str) -> None:
     if wrong.any():
         at = int(wrong.argmax())
         cell = values.iloc[at]
-        if pd.isna(cell) is True or cell == "":
+        if pd.isna(cell) is True or (isinstance(cell, str) and not cell):
             shown = "empty"
         else:
             shown = f"{cell:g}" if isinstance(cell, float) else f"{cell}"

@@ -167,9 +167,11 @@ def _read_rewards(
         points = read_points(_without(table["points"], misses), pays)
         reward = reward_for(points, pays.zero, pays.unit)
         if "reward" in table:
+            given = as_numbers(table["reward"])
+            reward = given if np.array_equal(given, reward) else reward  # spares a copy
             refuse(
                 table["reward"],
-                np.abs(as_numbers(table["reward"]) - reward) > 1e-6,
+                np.abs(given - reward) > 1e-6,
                 "this task derives another reward from `points`. Use the task's options that made "
                 'the data, or set the column aside: columns={"old_reward": "reward"}.',
             )

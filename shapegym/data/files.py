@@ -253,10 +253,13 @@ def _open_workbook(path: Path, known: Collection[str], wanted: Sequence[str]) ->
                 f"Each of the sheets {rivals} of {path} could hold the table. Name the one, or "
                 "those, to read: sheet=..., or --sheet."
             )
-    return [
+    sheets = [
         _below_header(path, grids[title], found[title][1], known, title * (len(wanted) > 1))
         for title in wanted
     ]
+    for sheet in sheets:
+        _read_decimal_commas(sheet, certain=False)
+    return sheets
 
 
 def _cells(page: Any) -> Any:

@@ -12,7 +12,7 @@ import pandas as pd
 from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.task import Task
 from shapegym.data import provenance
-from shapegym.data.cells import PLACE, distinct, matches, put
+from shapegym.data.cells import PLACE, distinct, matches, put, word
 from shapegym.data.check import MAX_ROWS, check_renamed
 from shapegym.data.files import Sheet, open_file, typed_column
 from shapegym.data.names import known_names, match_columns, our_name, plain
@@ -88,6 +88,8 @@ def read(
     known = known_names(task) | {plain(name) for name in [*(columns or {}).values(), *named]}
     sheets = _open_all(files, known, encoding, [sheet] if isinstance(sheet, str) else sheet or ())
     renames = _rename(sheets, task, columns or {}, notes)
+    for each in sheets:
+        _drop_footer(each, task)
     table = _join(sheets, task, renames, named, notes)
     if participants is not None:
         join_participants(table, participants, notes)
@@ -170,6 +172,17 @@ def _rename(
                 raise ShapegymError(f"{sheet.name}: {error}") from None
         sheet.table.columns = [by_header[names].get(name, name) for name in names]
     return {theirs: ours for each in by_header.values() for theirs, ours in each.items()}
+
+
+def _drop_footer(sheet: Sheet, task: Task) -> None:
+    """A last row with no choice, under a name that no other row has, is a total or a remark."""
+    table, action = sheet.table, task.action_columns()[0]
+    if sheet.typed or len(table) < 2 or "subject" not in table or action not in table:
+        return
+    names = table["subject"].to_numpy()
+    if word(table[action].iloc[-1]) is None and names[-1].strip() and names[-1] not in names[:-1]:
+        sheet.notes.append(f"Left out the last row, {names[-1][:30]!r}, which has no choice,")
+        sheet.table = table.iloc[:-1]
 
 
 def _join(

@@ -40,7 +40,9 @@ def read_subjects(values: pd.Series, notes: list[str]) -> Any:
     loose = Counter(name.casefold().lstrip("0") for name in present)
     if alike := [name for name in present if loose[name.casefold().lstrip("0")] > 1]:
         notes.append(f"These were taken as different subjects: {', '.join(alike[:10])}.")
-    if all(map(WHOLE_NUMBER.fullmatch, present)):
+    if all(name.endswith(".0") and WHOLE_NUMBER.fullmatch(name[:-2]) for name in present):
+        names = [name and name[:-2] for name in names]  # a column of floats, as pandas writes it
+    if all(WHOLE_NUMBER.fullmatch(name) for name in names if name):
         numbers = pd.array([*(name and int(name) for name in names), None], "Int64").take(codes)
         return numbers if numbers.isna().any() else numbers.to_numpy(np.int64)
     return pd.Series([*names, None]).array.take(codes)

@@ -6,21 +6,24 @@ These bytes pass between a user's own processes. Nothing that is stored is ever 
 import contextlib
 import io
 import linecache
+import marshal
 import pickle
 import site
 import sys
 import sysconfig
 import threading
+import warnings
 from collections.abc import Callable, Iterator
-from types import FunctionType, ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 import shapegym
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import Notice, ShapegymError, notify
 
 _lock = threading.Lock()
+_VERSIONS = f"shapegym {shapegym.__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -31,9 +34,11 @@ class _Pickler(cloudpickle.Pickler):
         self.sources: dict[str, list[str]] = {}
 
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, FunctionType) and "__class__" in obj.__code__.co_freevars:
-            self.sources[obj.__code__.co_filename] = linecache.getlines(obj.__code__.co_filename)
-        return super().reducer_override(obj)
+        if not isinstance(obj, CodeType):
+            return super().reducer_override(obj)
+        if "__class__" in obj.co_freevars:
+            self.sources[obj.co_filename] = linecache.getlines(obj.co_filename)
+        return marshal.loads, (marshal.dumps(obj),)  # cloudpickle would drop the file's name
 
 
 def loose_modules() -> list[ModuleType]:
@@ -74,23 +79,56 @@ def pack_job(work: Callable[[Any], Any], job: Any, modules: list[ModuleType]) ->
             f"An agent or the task holds something that cannot be sent to a worker: {error}. "
             "Make it in `setup`, or fit without an executor."
         ) from error
-    return pickle.dumps((shapegym.__version__, pickler.sources, file.getvalue()))
+    return pickle.dumps((_VERSIONS, pickler.sources, file.getvalue()))
 
 
 def run_packed(package: bytes) -> bytes:
     """Do a packed job, on a worker."""
-    version, sources, packed = pickle.loads(package)
-    if version != shapegym.__version__:
-        raise ShapegymError(
-            f"A worker has shapegym {shapegym.__version__}. Install {version} there."
-        )
+    versions, sources, packed = pickle.loads(package)
+    if versions != _VERSIONS:
+        raise ShapegymError(f"A worker has {_VERSIONS}. Give it {versions}, as here.")
     for name, lines in sources.items():
         linecache.cache[name] = (0, None, lines, name)
     try:
         work, job = pickle.loads(packed)
     except ImportError as error:
         raise ShapegymError(f"A worker lacks a package: {error}. Install it there.") from error
-    return cloudpickle.dumps(work(job))
+    with _overhearing() as notices:
+        result = work(job)
+    return cloudpickle.dumps((result, notices))
 
 
-unpack_result = pickle.loads
+def unpack_result(package: bytes) -> Any:
+    """A job's result. What the worker had to tell the user is told here, where the user is."""
+    result, notices = pickle.loads(package)
+    for notice in notices:
+        notify(notice)
+    return result
+
+
+_overheard: dict[int, list[str]] = {}  # for each thread that is at a job
+_show_as_before: Any = None
+
+
+def _overhear(message: Warning | str, category: type[Warning], *place: Any) -> None:
+    if issubclass(category, Notice) and threading.get_ident() in _overheard:
+        _overheard[threading.get_ident()].append(str(message))
+    else:
+        _show_as_before(message, category, *place)
+
+
+@contextlib.contextmanager
+def _overhearing() -> Iterator[list[str]]:
+    """Gather this thread's notices. `warnings.catch_warnings` is not safe on a worker's threads."""
+    global _show_as_before
+    with _lock:
+        if not _overheard:
+            _show_as_before, warnings.showwarning = warnings.showwarning, _overhear  # type: ignore
+        notices = _overheard[threading.get_ident()] = []
+    try:
+        yield notices
+    finally:
+        with _lock:
+            del _overheard[threading.get_ident()]
+            if not _overheard:
+                warnings.showwarning = _show_as_before
