@@ -98,7 +98,8 @@ class Sources:
         body, references = self._found[function]
         copy = FunctionType(
             body.__code__,
-            {"__builtins__": __builtins__, "__name__": body.__module__},
+            # numba imports a function's module by name, and a worker may not have the user's.
+            {"__builtins__": __builtins__, "__name__": __name__},
             body.__name__,
             body.__defaults__,
             tuple(CellType() for _ in body.__code__.co_freevars),

@@ -1,4 +1,4 @@
-"""`fit` of each agent with a smooth likelihood, beside that same likelihood under 10 SciPy starts."""
+"""`fit` of each agent with a smooth likelihood, beside that likelihood under 10 SciPy starts."""
 
 import sys
 import time
@@ -72,7 +72,8 @@ def measure(name, agent):
     fit_with_scipy(few, task, agent)
     peer = (time.process_time() - began) / PEER_SUBJECTS
     print(
-        f"{agent:22} SciPy {peer * 1e3:6.1f} ms a subject; ours {ours * 1e3:6.2f} ms, {peer / ours:3.0f} times "
+        f"{agent:22} SciPy {peer * 1e3:6.1f} ms a subject; ours {ours * 1e3:6.2f} ms, "
+        f"{peer / ours:3.0f} times "
         f"as fast ({peer / small:.0f} with 20 subjects); {share:.0%} in the likelihood",
         flush=True,
     )

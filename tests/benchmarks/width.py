@@ -56,7 +56,8 @@ def measure(title, name, time_of):
     if "small" not in sys.argv:
         subjects = int(min(10_000, max(2, 2 * BUDGET / warm)))
         time_of(large, 2 if warm > 0.5 else 20)
-        line += f"; 10,000 × 1000: {time_of(large, subjects) * 10_000 / subjects:9.1f} (from {subjects})"
+        scaled = time_of(large, subjects) * 10_000 / subjects
+        line += f"; 10,000 × 1000: {scaled:9.1f} (from {subjects})"
     print(line, flush=True)
 
 
