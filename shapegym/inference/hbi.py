@@ -37,7 +37,7 @@ from shapegym.inference.random_effects import (
 )
 from shapegym.inference.summaries import Summary, group_rows, interval_ends, summarise_gaussians
 
-# The hyperprior: precision ~ Gamma(SHAPE, RATE), and mean ~ N(prior mean, 1 / (WEIGHT × precision)).
+# The hyperprior: precision ~ Gamma(SHAPE, RATE); mean ~ N(prior mean, 1 / (WEIGHT × precision)).
 WEIGHT, SHAPE, RATE = 1.0, 0.5, 0.01
 
 

@@ -1,0 +1,172 @@
+"""Markov chains over every subject's parameters and the group's, with no derivatives.
+
+A sweep makes four moves, each of which leaves the posterior as it is:
+
+1. each subject *jumps* to a draw from a mixture fitted to its posterior, so ridges and second
+   modes cost little;
+2. each subject *wanders* nearby, in step with its present prior;
+3. the group is drawn given its subjects;
+4. the group moves and *carries* its subjects with it, which works where (3) is slow.
+
+A point's likelihood is kept until the point moves, so an unbiased estimate of it will do
+(Andrieu and Roberts 2009).
+"""
+
+import math
+
+import numpy as np
+
+from shapegym.core.maths import Array
+from shapegym.engine.kernel import Kernel
+from shapegym.inference.group_model import GroupModel, Groups
+from shapegym.inference.jumps import Jumps
+from shapegym.inference.links import LinkedLikelihood, Normals
+from shapegym.inference.transport import transport
+from shapegym.inference.vi import approximate_all
+
+MOST_TRIES = 16  # jumps that a subject tries in one sweep
+JUMPS_TAKEN, CARRIES_TAKEN = 0.65, 0.3  # the shares that tuning aims for
+FITTED_DRAWS = 300  # for each coordinate
+
+
+class Chains:
+    """Arrays are subjects × chains × …, which lets the likelihood follow all chains at once."""
+
+    def __init__(
+        self,
+        likelihood: LinkedLikelihood,
+        prior: Normals,
+        model: GroupModel | None,
+        count: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.likelihood, self.model, self.count, self.rng = likelihood, model, count, rng
+        self.everyone, self._transport = likelihood.everyone, Kernel(transport)
+        found = approximate_all(likelihood, prior, model, rounds=15)
+        self.quadratics, self._usual_prior = found.quadratics, found.prior
+        mean, covariance = found.quadratics.posterior(found.prior)
+        # R-hat can see a mode that was missed only if the chains start further apart than draws lie.
+        shares = np.tile([0.6, 0.3, 0.1], (len(mean), 1))
+        means, root = np.stack([mean, mean, found.prior.mean], 1), np.linalg.cholesky(covariance)
+        wide = np.where(likelihood.used[..., None], 2 * root, root)
+        roots = np.stack([root, wide, found.prior.sd[..., None] * np.eye(mean.shape[1])], 1)
+        self.jumps = Jumps(shares, means, roots, likelihood.used)
+        self.linked = self.jumps.draw(self.everyone, count, rng)
+        self.loglik = likelihood(self.everyone, self.linked)
+        self.prior = Normals(*(np.repeat(each[:, None], count, axis=1) for each in found.prior))
+        if found.group:
+            self._fit_carries(found.group.draw(1000, rng))
+            self._set_groups(found.group.draw(count, rng))
+        self._stride = 0.5
+        self._set_tries(np.full(len(mean), 2))
+
+    def run(self, n_draws: int, thin: int = 1) -> tuple[Array, Groups | None]:
+        """Chains × draws × …, of the subjects and of the group."""
+        linked = np.empty((self.count, n_draws, *self.likelihood.used.shape), np.float32)
+        groups = []
+        for draw in range(n_draws):
+            for _ in range(thin):
+                self._jump()
+                self._wander()
+                if self.model:
+                    self._set_groups(self.model.draw(self.groups, self.linked, self.rng))
+                    self._carry(self.model)
+            linked[:, draw] = self.linked.swapaxes(0, 1)
+            groups += [self.groups] if self.model else []
+        by_part = [np.stack(each, axis=1) for each in zip(*groups, strict=True)]
+        return linked, Groups(*by_part) if groups else None
+
+    def tune(self, linked: Array, groups: Groups | None) -> None:
+        """Fit the proposals to draws from `run`."""
+        used = self.likelihood.used
+        draws = linked.reshape(-1, *used.shape)
+        chosen = self.rng.permutation(len(draws))[: FITTED_DRAWS * (used.shape[1] + 1)]
+        self.jumps = Jumps.fit(draws[chosen].swapaxes(0, 1), self._usual_prior, used, self.rng)
+        taken = np.clip(self._jumped / self._sweeps, 0.02, 0.98)
+        needed = self._tries * (JUMPS_TAKEN / (1 - JUMPS_TAKEN)) / (taken / (1 - taken))
+        if groups:
+            self._fit_carries(Groups(*(each.reshape(-1, *each.shape[2:]) for each in groups)))
+            change = math.exp(3 * (self._carried / self._sweeps - CARRIES_TAKEN))
+            self._stride = min(max(self._stride * change, 0.1), 1.0)
+        self._set_tries(np.clip(np.round(needed), 1, MOST_TRIES).astype(np.int64))
+
+    def _set_tries(self, tries: Array) -> None:
+        self._tries, self._owners = tries, self.everyone.repeat(tries)
+        self._firsts = tries.cumsum() - tries
+        self._jumped, self._carried, self._sweeps = np.zeros(len(tries)), 0.0, 0
+
+    def _set_groups(self, groups: Groups) -> None:
+        assert self.model
+        self.groups, self.prior = groups, self.model.priors(groups)
+
+    def _fit_carries(self, groups: Groups) -> None:
+        flat = _flatten(groups)
+        self._centre = flat.mean(axis=0)
+        covariance = np.cov(flat.T)
+        self._root = 1.15 * np.linalg.cholesky(covariance + 0.01 * np.diag(np.diag(covariance)))
+        self._whiten = np.linalg.inv(self._root)
+
+    def _accept(self, log_ratio: Array) -> Array:
+        return log_ratio > -self.rng.standard_exponential(log_ratio.shape)
+
+    def _take(self, accepted: Array, linked: Array, loglik: Array) -> None:
+        np.copyto(self.linked, linked, where=accepted[..., None])
+        np.copyto(self.loglik, loglik, where=accepted)
+
+    def _jump(self) -> None:
+        """Multiple-try Metropolis (Liu, Liang and Wong 2000), with more tries where few succeed."""
+        owners, firsts, jumps = self._owners, self._firsts, self.jumps
+        tried = jumps.draw(owners, self.count, self.rng)
+        loglik = self.likelihood(owners, tried)
+        logs = loglik + self.prior.at(owners).log_density(tried) - jumps.log_density(owners, tried)
+        own = self.loglik + self.prior.log_density(self.linked)
+        own -= jumps.log_density(self.everyone, self.linked)
+        top = np.maximum.reduceat(logs, firsts)
+        weights = np.exp(logs - top[owners])
+
+        # In a race of exponential clocks, each try wins in proportion to its weight.
+        speeds = weights / self.rng.standard_exponential(weights.shape)
+        won = speeds == np.maximum.reduceat(speeds, firsts)[owners]
+        rows = np.maximum.reduceat(won * np.arange(len(owners))[:, None], firsts)
+        best, total = (rows, np.arange(self.count)), np.add.reduceat(weights, firsts)
+        back = np.maximum(total - weights[best], 0) + np.exp(np.clip(own - top, -600, 600))
+        accepted = self._accept(np.log(total / back))
+        self._take(accepted, tried[best], loglik[best])
+        self._jumped += accepted.mean(axis=1)
+        self._sweeps += 1
+
+    def _propose(self, prior: Normals, keep: Array) -> tuple[Array, Array, Array]:
+        """Points under another prior or the same, their likelihood, and each one's log ratio."""
+        moved, correction = np.empty_like(self.linked), np.empty_like(self.loglik)
+        noise = self.rng.standard_normal(moved.shape)
+        fixed = (tuple(map(np.ascontiguousarray, p)) for p in (self.quadratics, self.prior, prior))
+        self._transport(*fixed, keep, noise, self.linked, moved, correction)
+        loglik = self.likelihood(self.everyone, moved)
+        gain = prior.log_density(moved) - self.prior.log_density(self.linked)
+        return moved, loglik, loglik - self.loglik + gain + correction
+
+    def _wander(self) -> None:
+        keep = np.cos(self.rng.random(self.loglik.shape) * (math.pi / 2))
+        moved, loglik, log_ratio = self._propose(self.prior, keep)
+        self._take(self._accept(log_ratio), moved, loglik)
+
+    def _carry(self, model: GroupModel) -> None:
+        """The group takes an autoregressive step about a Gaussian that was fitted to it."""
+        old, dims = self.groups, self.linked.shape[2]
+        before = (_flatten(old) - self._centre) @ self._whiten.T
+        noise = self.rng.standard_normal(before.shape)
+        after = math.sqrt(1 - self._stride**2) * before + self._stride * noise
+        flat = self._centre + after @ self._root.T
+        new = Groups(flat[:, :-dims].reshape(old.effects.shape), np.abs(flat[:, -dims:]))
+        moved, loglik, log_ratios = self._propose(model.priors(new), np.ones(self.loglik.shape))
+        log_ratio = log_ratios.sum(axis=0) + model.log_prior(new) - model.log_prior(old)
+        log_ratio += (after**2 - before**2).sum(axis=1) / 2
+        accepted = self._accept(log_ratio) & (flat[:, -dims:] > 0).all(axis=1)
+        self._take(accepted, moved, loglik)
+        effects = np.where(accepted[:, None, None], new.effects, old.effects)
+        self._set_groups(Groups(effects, np.where(accepted[:, None], new.spreads, old.spreads)))
+        self._carried += accepted.mean()
+
+
+def _flatten(groups: Groups) -> Array:
+    return np.hstack([groups.effects.reshape(len(groups.effects), -1), groups.spreads])

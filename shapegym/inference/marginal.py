@@ -1,0 +1,80 @@
+"""Each subject's likelihood with its own parameters integrated out, by importance sampling."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from shapegym.core.maths import Array
+from shapegym.inference.group_model import GroupModel, Groups
+from shapegym.inference.importance import Effort, sample_posterior
+from shapegym.inference.likelihoods import is_noisy
+from shapegym.inference.links import LinkedLikelihood, Normals
+from shapegym.inference.proposal import resample
+
+PRECISION, NOISY_PRECISION = 0.03, 0.15
+KEPT = 256  # of a subject's draws, which are weighed anew for each draw of the group
+
+
+def evidence_under(
+    likelihood: LinkedLikelihood, subject: int, prior: Normals, rng: np.random.Generator
+) -> tuple[float, Array]:
+    """One subject's log evidence under a prior, and draws of the coordinates that it uses."""
+    used = likelihood.used[subject]
+    mean, sd, dims = prior.mean[used], prior.sd[used], int(used.sum())
+
+    def to_linked(logits: Array) -> Array:
+        return mean - sd * np.sign(logits) * special.ndtri_exp(special.log_expit(-np.abs(logits)))
+
+    def log_likelihood(logits: Array) -> Array:
+        linked = np.zeros((1, len(logits), len(used)))
+        linked[0][:, used] = to_linked(logits)
+        return likelihood(np.array([subject]), linked)[0]
+
+    if not dims:
+        return float(log_likelihood(np.empty((1, 0)))[0]), np.empty((KEPT, 0))
+    noisy = is_noisy(likelihood.natural)
+    step = (32 if noisy else 128) * (dims + 1) * math.ceil(dims / 6)
+    effort = Effort(step, 2 * step, 30 * step, NOISY_PRECISION if noisy else PRECISION)
+    sample = sample_posterior(log_likelihood, dims, effort, rng)
+    return sample.log_evidence, to_linked(sample.logits[resample(sample.weights, KEPT, rng)])
+
+
+def given_groups(
+    likelihood: LinkedLikelihood, model: GroupModel, groups: Groups, rng: np.random.Generator
+) -> Array:
+    """Draws of the group × subjects: the log-likelihood of each subject, as a new member."""
+    typical = np.sqrt((groups.spreads**2).mean(axis=0))
+    # A spread near 0 is too narrow to weigh draws by, and there it makes next to no difference.
+    groups = groups._replace(spreads=np.maximum(groups.spreads, typical / 4))
+    found = np.empty((len(groups.spreads), len(likelihood.used)))
+    for subject, used in enumerate(likelihood.used):
+        mean, sd = (each[0] for each in model.priors(groups, slice(subject, subject + 1)))
+        wide = Normals(mean.mean(axis=0), 1.2 * np.sqrt(mean.var(axis=0) + typical**2))
+        evidence, draws = evidence_under(likelihood, subject, wide, rng)
+        centre = wide.mean[used]
+        priors = Normals(mean[:, used] - centre, sd[:, used])
+        found[:, subject] = evidence + _log_mean_ratio(priors, wide.sd[used], draws - centre)
+    return found
+
+
+def _log_mean_ratio(priors: Normals, wide_sd: Array, draws: Array) -> Array:
+    """For each prior, the log of its mean density over that of N(0, wide_sd), at the draws."""
+    at_zero = priors.log_density(0 * wide_sd) - Normals(0 * wide_sd, wide_sd).log_density(
+        0 * wide_sd
+    )
+    factors = np.hstack([priors.mean / priors.sd**2, (wide_sd**-2 - priors.sd**-2) / 2])
+    logs = factors @ np.hstack([draws, draws**2]).T
+    top = logs.max(axis=1)
+    return at_zero + top + np.log(np.exp(logs - top[:, None], dtype=np.float32).mean(axis=1))
+
+
+def leave_one_out(log_likelihoods: Array) -> Array:
+    """Each subject's log predictive density, given only the others.
+
+    Draws of the group are weighed by 1 / likelihood, with the weights truncated (Ionides 2008).
+    """
+    count = len(log_likelihoods)
+    mean_weight = special.logsumexp(-log_likelihoods, axis=0) - math.log(count)
+    weights = np.minimum(-log_likelihoods, mean_weight + math.log(count) / 2)
+    return special.logsumexp(weights + log_likelihoods, axis=0) - special.logsumexp(weights, axis=0)

@@ -1,0 +1,110 @@
+"""`mcmc`: draws from the posterior, until the chains agree."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from shapegym.core.errors import ShapegymError, notify, whole_number
+from shapegym.core.maths import Array
+from shapegym.inference.chains import Chains
+from shapegym.inference.diagnostics import diagnose
+from shapegym.inference.group_model import GroupModel, Groups
+from shapegym.inference.links import ByParameter, LinkedLikelihood, Normals
+from shapegym.inference.method import Estimates, Method, Problem
+from shapegym.inference.sampled import EVIDENCE, Drawn, fit_by_draws, name_draws
+
+RHAT, ESS = 1.01, 400
+BURN_IN, WINDOWS = 20, (40, 60, 80)  # sweeps of warm-up; proposals are tuned after each window
+
+
+def _sample(
+    n_chains: int,
+    n_draws: int,
+    max_sweeps: int,
+    likelihood: LinkedLikelihood,
+    prior: Normals,
+    model: GroupModel | None,
+    rng: np.random.Generator,
+) -> Drawn:
+    chains = Chains(likelihood, prior, model, n_chains, rng)
+    chains.run(1, thin=BURN_IN)
+    for window in WINDOWS:
+        chains.tune(*chains.run(window))
+    (linked, groups), thin = chains.run(n_draws), 1
+    while True:
+        checks = {n: diagnose(d) for n, d in name_draws(likelihood, model, linked, groups).items()}
+        failed = {name: (rhat >= RHAT) | (ess <= ESS) for name, (rhat, ess) in checks.items()}
+        if not any(map(np.any, failed.values())) or 2 * thin * n_draws > max_sweeps:
+            break
+        # Double the run and keep every second draw, so that memory stays as it is.
+        chains.tune(linked, groups)
+        thin *= 2
+        later, later_groups = chains.run(n_draws // 2, thin)
+        linked = _extend(linked, later)
+        if groups and later_groups:
+            groups = Groups(*map(_extend, groups, later_groups))
+    own = [failed.pop(each.name) for each in likelihood.link.space.free]
+    converged = ~np.any(own, axis=0) & (not any(map(np.any, failed.values())))
+    rhat, ess = ({name: pair[at] for name, pair in checks.items()} for at in (0, 1))
+    return Drawn(linked, groups, converged, {"rhat": rhat, "ess": ess})
+
+
+def _extend(earlier: Array, later: Array) -> Array:
+    return np.concatenate([earlier[:, ::-2][:, ::-1], later], axis=1)
+
+
+def _fit(
+    problem: Problem,
+    *,
+    hierarchical: bool = True,
+    covariates: Any = None,
+    prior_mean: ByParameter = None,
+    prior_variance: ByParameter = None,
+    prior_spread: ByParameter = None,
+    chains: int = 8,
+    draws: int = 500,
+    max_sweeps: int = 16_000,
+    interval: float = 0.9,
+    particles: int | None = None,
+) -> Estimates:
+    """Each chain keeps `draws`. Its length doubles, up to `max_sweeps`, until every parameter has
+    R-hat < 1.01 and ESS > 400.
+
+    `covariates` are columns that describe each subject, on which the group's means depend.
+    `prior_mean` and `prior_variance` give the normal prior of a group's mean on the linked scale,
+    or of each subject if the fit is not `hierarchical`. `prior_spread` is the scale of the
+    half-normal prior of the SD between subjects.
+    """
+    chains = whole_number("chains", chains, least=2, most=64)
+    max_sweeps = whole_number("max_sweeps", max_sweeps, least=20, most=10_000_000)
+    draws = whole_number("draws", draws, least=20)
+    if chains * draws <= 2 * ESS:
+        raise ShapegymError(
+            f"{chains} chains of {draws} draws are too few to show that {ESS} of them are "
+            f"effective. Ask for over {2 * ESS} in all. To cut a run short, use `max_sweeps`."
+        )
+    draws = min(draws, max_sweeps)
+    estimates = fit_by_draws(
+        problem,
+        functools.partial(_sample, chains, draws, max_sweeps),
+        chains * draws,
+        hierarchical,
+        covariates,
+        prior_mean,
+        prior_variance,
+        prior_spread,
+        interval,
+        particles,
+    )
+    for space, columns in zip(problem.spaces, estimates.subjects, strict=True):
+        if short := (~columns["converged"] & (columns["n_trials"] > 0)).sum():
+            notify(
+                f"The chains of {space.model.label} did not reach R-hat < {RHAT} and ESS > {ESS} "
+                f"within {max_sweeps:,} sweeps, so {short} of its fits are marked as not converged. "
+                "See the columns `rhat` and `ess`, and raise `max_sweeps`."
+            )
+    return estimates
+
+
+MCMC = Method(_fit, EVIDENCE[True], uses_priors=False)

@@ -1,0 +1,221 @@
+"""What `mcmc` and `vi` share: the options that define the model, and the tables from its draws."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError, notify
+from shapegym.core.maths import Array
+from shapegym.core.space import Space
+from shapegym.core.streams import spawn
+from shapegym.data.steps import Steps
+from shapegym.inference.covariates import Design, design_for
+from shapegym.inference.group_model import SPREAD_SCALE, GroupModel, Groups
+from shapegym.inference.links import (
+    ByParameter,
+    Link,
+    LinkedLikelihood,
+    Normals,
+    check_by_parameter,
+    particles_for,
+    priors_for,
+)
+from shapegym.inference.marginal import evidence_under, given_groups, leave_one_out
+from shapegym.inference.method import Columns, Estimates, Problem, with_counts
+from shapegym.inference.summaries import Summary, fit_columns, group_rows, interval_ends
+
+SUBJECTS_AT_ONCE = 64  # where they are fitted singly
+MAX_NUMBERS = 250_000_000  # in the draws of one agent: 1 GB
+FEWEST_SUBJECTS = 5
+EVIDENCE = {
+    True: "each subject's predictive density, given the other subjects",
+    False: "importance sampling under normal priors on the linked scale",
+}
+
+
+class Drawn(NamedTuple):
+    """Draws from a posterior. Each array of them begins with the axes chains × draws."""
+
+    linked: Array  # … × subjects × coordinates
+    groups: Groups | None
+    converged: Array  # for each subject
+    checks: dict[str, dict[str, Array]]  # `rhat` and `ess`, each by the names of `name_draws`
+
+
+Sampler = Callable[[LinkedLikelihood, Normals, GroupModel | None, np.random.Generator], Drawn]
+
+
+class Settings(NamedTuple):
+    sampler: Sampler
+    design: Design | None
+    priors: dict[str, Normals]
+    prior_spread: ByParameter
+    ends: Array
+    seed: int
+    particles: int
+
+
+class Part(NamedTuple):
+    """The results for some subjects."""
+
+    columns: Columns
+    draws: dict[str, Array]
+    group: pd.DataFrame | None = None
+
+
+def fit_by_draws(
+    problem: Problem,
+    sampler: Sampler,
+    n_draws: int,
+    hierarchical: bool,
+    covariates: Any,
+    prior_mean: ByParameter,
+    prior_variance: ByParameter,
+    prior_spread: ByParameter,
+    interval: float,
+    particles: int | None,
+) -> Estimates:
+    study, spaces = problem.study, problem.spaces
+    _check(problem, n_draws, hierarchical, covariates is not None or prior_spread is not None)
+    check_by_parameter("prior_spread", prior_spread, spaces, positive=True)
+    settings = Settings(
+        sampler,
+        design_for(covariates, study.table, study.subjects) if hierarchical else None,
+        priors_for(spaces, prior_mean, prior_variance),
+        prior_spread,
+        interval_ends(interval),
+        problem.seed,
+        particles_for(study, particles),
+    )
+    parts = [range(len(study))] if hierarchical else study.parts(SUBJECTS_AT_ONCE)
+    jobs = [(space, study.steps(space, part)) for space in spaces for part in parts]
+    done = problem.map(functools.partial(_estimate, settings), jobs)
+    estimates, tables = Estimates([], details={"evidence": EVIDENCE[hierarchical]}), []
+    for space in spaces:
+        columns, draws, groups = zip(*(next(done) for _ in parts), strict=True)
+        estimates.subjects.append(_joined(columns))
+        estimates.draws[space.model.label] = _joined(draws)
+        tables += [each for each in groups if each is not None]
+    estimates.group = pd.concat(tables, ignore_index=True) if tables else None
+    return estimates
+
+
+def _joined(parts: tuple[dict[str, Array], ...]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+
+
+def _check(problem: Problem, n_draws: int, hierarchical: bool, about_group: bool) -> None:
+    count = len(problem.study)
+    if not isinstance(hierarchical, bool):
+        raise ShapegymError(f"`hierarchical` must be True or False, not {hierarchical!r}.")
+    if about_group and not hierarchical:
+        raise ShapegymError(
+            "`covariates` and `prior_spread` describe the group. Leave them out, or fit with "
+            "hierarchical=True."
+        )
+    if hierarchical and count < FEWEST_SUBJECTS:
+        notify(
+            f"A group of {count} says little about its spread, and flatters the evidence. "
+            "To fit subjects singly, use hierarchical=False."
+        )
+    for space in problem.spaces:
+        if (size := count * (len(space) + 1) * n_draws) > MAX_NUMBERS:
+            raise ShapegymError(
+                f"The draws of {space.model.label} would hold {size:,} numbers, past the limit of "
+                f'{MAX_NUMBERS:,}. Ask for fewer `draws`, or use method="hbi".'
+            )
+
+
+def _estimate(settings: Settings, job: tuple[Space, Steps]) -> Part:
+    space, steps = job
+    likelihood = LinkedLikelihood(space, steps, settings.seed, settings.particles, fresh=True)
+    link, prior, model = likelihood.link, settings.priors[space.model.label], None
+    rng = np.random.default_rng(spawn(settings.seed, "draws", steps.numbers[:1]))
+    if not len(space):  # nothing is free, so the evidence is the likelihood
+        values = space.natural(np.empty((len(steps), 0)))
+        columns = fit_columns(likelihood, Summary(values, values, values, values))
+        columns |= {"log_evidence": columns["loglik"], "converged": np.isfinite(columns["loglik"])}
+        return Part(with_counts(columns, space, steps), {})
+    if settings.design:
+        scale = link.spread_over(settings.prior_spread, SPREAD_SCALE)
+        model = GroupModel(settings.design, likelihood.used, prior, scale)
+    drawn = settings.sampler(likelihood, prior, model, rng)
+    draws = name_draws(likelihood, model, drawn.linked, drawn.groups)
+
+    summary = Summary(*np.zeros((4, len(steps), len(space.names))))
+    for index, each in zip(space.free_index, space.free, strict=True):
+        found = Summary.of(draws[each.name].reshape(-1, len(steps)), settings.ends)
+        for kept, values in zip(summary, found, strict=True):
+            kept[:, index] = np.nan_to_num(values)
+    columns, table = fit_columns(likelihood, summary), None
+    if model and drawn.groups:
+        groups = Groups(*(each.reshape(-1, *each.shape[2:]) for each in drawn.groups))
+        pointwise = given_groups(likelihood, model, groups, rng)
+        draws["log_likelihood"] = pointwise.reshape(drawn.linked.shape[:3]).astype(np.float32)
+        evidence = leave_one_out(pointwise)
+        table = _group_table(link, model.design, groups, drawn, settings.ends)
+    else:
+        evidence = np.array(
+            [evidence_under(likelihood, n, prior, rng)[0] for n in range(len(steps))]
+        )
+    columns |= {"log_evidence": evidence, "converged": drawn.converged & (evidence > -1e99)}
+    for check, by_name in drawn.checks.items():
+        columns[check] = _worst(check, [by_name[each.name] for each in space.free])
+    return Part(with_counts(columns, space, steps), draws, table)
+
+
+def _worst(check: str, values: Any) -> Array:
+    return (np.fmax if check == "rhat" else np.fmin).reduce(values)
+
+
+def name_draws(
+    likelihood: LinkedLikelihood, model: GroupModel | None, linked: Array, groups: Groups | None
+) -> dict[str, Array]:
+    """Each subject's parameters and the group's, as users meet them."""
+    link, space = likelihood.link, likelihood.link.space
+    values = np.stack([link.values(chain).astype(np.float32) for chain in linked])
+    draws = {}
+    for axis, (index, each) in enumerate(zip(space.free_index, space.free, strict=True)):
+        draws[each.name] = np.where(likelihood.used[:, axis], values[..., index], np.nan)
+        if model and groups:
+            draws[f"group_{each.name}"] = link.values(groups.effects[:, :, 0])[..., index]
+            draws[f"spread_{each.name}"] = groups.spreads[..., axis]
+            if len(model.design.terms) > 1:
+                effects = groups.effects[:, :, 1:, axis] * model.design.units[1:]
+                draws[f"effect_{each.name}"] = effects
+    return draws
+
+
+def _group_table(
+    link: Link, design: Design, groups: Groups, drawn: Drawn, ends: Array
+) -> pd.DataFrame:
+    def natural(linked: Array) -> Array:
+        return link.values(linked)[:, link.space.free_index]
+
+    def checks(*prefixes: str, at: Any = ...) -> dict[str, list[Array]]:
+        names = [each.name for each in link.space.free]
+        return {
+            check: [_worst(check, [by_name[p + name][at] for p in prefixes]) for name in names]
+            for check, by_name in drawn.checks.items()
+        }
+
+    mean, spread = groups.effects[:, 0], Summary.of(groups.spreads, ends)
+    tables = [
+        group_rows(link, "mean", Summary.of(natural(mean), ends), Summary.of(mean, ends)).assign(
+            spread=spread.estimate,
+            spread_low=spread.low,
+            spread_high=spread.high,
+            **checks("group_", "spread_"),
+        )
+    ]
+    for index, term in enumerate(design.terms[1:]):
+        effect = groups.effects[:, index + 1] * design.units[index + 1]
+        change = natural(mean + effect) - natural(mean)
+        rows = group_rows(link, term, Summary.of(change, ends), Summary.of(effect, ends))
+        tables.append(
+            rows.assign(p_positive=(change > 0).mean(axis=0), **checks("effect_", at=index))
+        )
+    return pd.concat(tables, ignore_index=True)
