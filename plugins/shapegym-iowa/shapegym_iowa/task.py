@@ -1,0 +1,90 @@
+"""The Iowa gambling task (Bechara et al. 1994)."""
+
+import numpy as np
+
+from shapegym import Column, Points, Recorded, Scene, ShapegymError, Task, Tile, reward_for
+
+GAINS = np.array([100.0, 100.0, 50.0, 50.0])
+LOSSES = -np.array(
+    [
+        [150, 200, 250, 300, 350, 0, 0, 0, 0, 0],
+        [1250, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+        [25, 50, 50, 50, 75, 0, 0, 0, 0, 0],
+        [250, 0, 0, 0, 0, 0, 0, 0, 0, 0],
+    ]
+)
+ROUND = LOSSES.shape[1]  # cards
+
+
+class IowaGambling(Task):
+    """Draw from four decks, of which the two with the larger gains lose in the long run.
+
+    ## Action space
+    `Discrete(4)`: the deck, A to D.
+
+    ## Observation space
+    `Discrete(1)`: there is nothing to see.
+
+    ## Rewards
+    A card's `points` over `unit`: its `gain` plus its `loss`, which is negative. Every ten cards
+    of A or B lose 250 in all, and those of C or D win 250. Their order is drawn afresh each time.
+
+    ## Episode end
+    Terminates after the last trial.
+
+    ## Arguments
+    - `trials`: how many cards are drawn.
+    - `unit`: the amount that an agent sees as a reward of 1.
+    """
+
+    n_actions = 4
+    action_labels = ("A", "B", "C", "D")
+    aliases = {"deck": "action"}  # noqa: RUF012
+    neutral = 0.0
+    gain = Column(float)
+    loss = Column(float)
+    points = Column(float)
+
+    def __init__(self, trials: int = 100, unit: float = 100.0) -> None:
+        if not (isinstance(trials, int | np.integer) and trials > 0):
+            raise ShapegymError(f"`trials` must be a whole number of at least 1, not {trials!r}.")
+        if not (isinstance(unit, int | float) and 0 < unit < np.inf):
+            raise ShapegymError(f"`unit` must be a positive number, not {unit!r}.")
+        self.trials, self.unit = int(trials), float(unit)
+        self.pays = Points(-np.inf, np.inf, unit=self.unit)  # labs differ in their amounts
+        self.losses, self.drawn = LOSSES.copy(), np.zeros(self.n_actions, np.int64)
+
+    def reset(self) -> None:
+        self.losses[:] = LOSSES
+        self.drawn[:] = 0
+
+    def step(self, action: int) -> float:
+        card = self.drawn[action] % ROUND
+        if card == 0:
+            self.shuffle(self.losses[action])
+        self.drawn[action] += 1
+        self.gain, self.loss = float(GAINS[action]), float(self.losses[action, card])
+        self.points = self.gain + self.loss
+        return reward_for(self.points, 0.0, self.unit)
+
+    def outcomes(self) -> tuple[float, float]:
+        return self.points, 0.0
+
+    def scores(self, recorded: Recorded) -> dict[str, np.ndarray]:
+        """The usual net score is the draws from C and D less those from A and B."""
+        action = recorded["action"]
+        answered = ~np.isnan(action)
+        return {
+            "net": recorded.total(np.where(action >= 2, 1, -1), answered),
+            "winnings": recorded.total(recorded["points"], answered),
+            **{
+                f"deck_{label}": recorded.mean(action == deck, answered)
+                for deck, label in enumerate(self.action_labels)
+            },
+        }
+
+    def scene(self) -> Scene:
+        decks = [Tile(label, "blue") for label in self.action_labels]
+        counts = [Tile(str(count), "grey", "circle") for count in self.drawn]
+        card = f", after {self.gain:+g} and {self.loss:+g}" if self.drawn.any() else ""
+        return Scene([decks, counts], f"trial {self.trial}{card}")
