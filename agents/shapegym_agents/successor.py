@@ -1,7 +1,7 @@
 """The successor representation (Dayan 1993), learnt by temporal differences."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class SuccessorTD(Agent):
     how often y is expected from x on, discounted, and `w[y]` is the reward that y brings.
     """
 
-    view: Any = ("place", "stimulus-position", "stimulus")
+    view: ClassVar[str | tuple[str, ...]] = ("place", "stimulus-position", "stimulus")
     on_policy = True
     alpha_sr = Rate()
     alpha_w = Rate()

@@ -19,7 +19,7 @@ class SuccessorModel(SuccessorTD):
     """
 
     view = "place"
-    alpha_sr = None  # type: ignore[assignment]
+    alpha_sr = None
     alpha_pi = Rate()
     habit = Table("stimuli", "actions", start=0.25)
     usable = Table("stimuli", "actions", start=1, dtype=bool)

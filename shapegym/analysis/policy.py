@@ -26,9 +26,11 @@ from shapegym.engine.kernel import Kernel, Many
 from shapegym.engine.parallel import parallel_map
 from shapegym.engine.trace import add_note_takers, follow
 from shapegym.engine.trial import TIE
+from shapegym.envs.run import SMALL_JOB
 from shapegym.tasks.resolve import TaskLike, as_task
 
 MAX_VALUES = 200_000_000  # subjects × states × actions
+REST = 500  # the trials that an agent's rest is taken to be worth, in work
 
 
 @dataclass(repr=False)
@@ -128,11 +130,13 @@ def policy(
             f"These policies would hold {len(study) * atlas.ignored.size:,} values, past the limit "
             f"of {MAX_VALUES:,}. Take fewer subjects at a time."
         )
+    small = len(study.table) + len(study) * (REST + len(atlas.states)) <= SMALL_JOB
 
     def job(part: range) -> Array:
         steps = study.steps(space, part)
         used, names = space.used(steps.levels_met), steps.recorded.subjects
-        return _read(space, steps, require_values(values[part], used, space, names), settled, atlas)
+        given = require_values(values[part], used, space, names)
+        return _read(space, steps, given, settled, atlas, small)
 
     parts = parallel_map(job, study.parts(), workers, "Following trials")
     return Policy(space.model.label, study.subjects, np.concatenate([*parts]), atlas)
@@ -148,7 +152,7 @@ def _simulated(study: Study, space: Space) -> pd.DataFrame:
     return study.table.iloc[study.bounds[:-1]][["subject", *columns]].rename(columns=columns)
 
 
-def _read(space: Space, steps: Steps, values: Array, seed: int, atlas: Atlas) -> Array:
+def _read(space: Space, steps: Steps, values: Array, seed: int, atlas: Atlas, small: bool) -> Array:
     agent = build_agent(space, steps.task)
     tables, latents = add_note_takers(agent, space)
     parameters = space.model.parameters().items()
@@ -160,7 +164,7 @@ def _read(space: Space, steps: Steps, values: Array, seed: int, atlas: Atlas) ->
         np.empty((len(steps.rows), n)) for n in (agent.n_actions, len(tables), len(latents))
     )
     out = np.full((len(steps), len(atlas.states), 1 + agent.n_actions), np.nan)
-    Kernel(read_policies, Many(agent, 2))(
+    Kernel(read_policies, Many(agent, 2), compile=not small)(
         steps.rows,
         steps.bounds,
         spawn(seed, "agent", steps.numbers),
