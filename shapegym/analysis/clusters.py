@@ -57,17 +57,17 @@ def find_clusters(
     links = sparse.coo_matrix(adjacency)
     if maps.ndim == 4:
         links = mne.stats.combine_adjacency(maps.shape[2], links)
-    _, clusters, p_values, _ = mne.stats.permutation_cluster_1samp_test(
-        samples.reshape(*samples.shape[:2], -1),
-        threshold=critical,
-        n_permutations=permutations,
-        stat_fun=t_values,
-        adjacency=links,
-        out_type="mask",
-        buffer_size=None,
-        seed=seed,
-        verbose="error",
-    )
+    with mne.use_log_level("error"):
+        _, clusters, p_values, _ = mne.stats.permutation_cluster_1samp_test(
+            samples.reshape(*samples.shape[:2], -1),
+            threshold=critical,
+            n_permutations=permutations,
+            stat_fun=t_values,
+            adjacency=links,
+            out_type="mask",
+            buffer_size=None,
+            seed=seed,
+        )
     masks = [np.moveaxis(each.reshape(samples.shape[1:]), (0, -1), (-1, 0)) for each in clusters]
     return list(zip(masks, p_values.tolist(), strict=True))
 

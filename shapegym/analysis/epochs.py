@@ -125,7 +125,7 @@ def regress_epochs(
         )
         scaled = maps / np.where(spread > 0, spread, 1)
         t[term], p[term] = clusters.t_values(scaled), np.ones(maps.shape[1:])
-        found = []
+        found: list[dict[str, Any]] = []
         for inside, p_value in clusters.find_clusters(
             scaled[..., tested], adjacency, threshold, permutations, key
         ):

@@ -138,10 +138,8 @@ def channel_order(layout: Layout, first: Layout) -> list[int]:
             f"the channels {', '.join(sorted(differing))} are not good in every subject. "
             "Interpolate bad channels, or drop them everywhere."
         )
-    for name, axis, wanted in (
-        ("times", layout.times, first.times),
-        ("frequencies", layout.freqs, first.freqs),
-    ):
+    for name in ("times", "freqs"):
+        axis, wanted = getattr(layout, name), getattr(first, name)
         if np.shape(axis) != np.shape(wanted) or not (wanted is None or np.allclose(axis, wanted)):
             raise ShapegymError(f"the epochs' {name} are not those of the first subject.")
     return [layout.channels.index(name) for name in first.channels]

@@ -18,7 +18,7 @@ class ObserveOutcomes(gym.Wrapper[dict[str, Any], int, int, int], gym.utils.Reco
 
     def __init__(self, env: gym.Env[int, int]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
-        gym.Wrapper.__init__(self, env)
+        super().__init__(env)
         task = getattr(env.unwrapped, "task", None)
         if task is None or not set(SHOWN) <= set(task.columns()):
             raise ShapegymError(

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import shapegym as sg
 from shapegym.core.streams import Stream
 from shapegym.data.check import check
-from shapegym.tasks.wurm.walks import redrawn_step, reflected_step
+from shapegym.tasks.wurm.walks import redrawn_step
 
 pytestmark = pytest.mark.usefixtures("plain_python")
 OWN_AGENTS = {
@@ -32,16 +32,11 @@ def read_text(tmp_path, text, task, **options):
     return sg.read(path, task, **options)
 
 
-@given(seed=st.integers(0, 2**32), sd=st.floats(0, 1), x=st.floats(0.25, 0.75))
-def test_walks_stay_inside_their_bounds(seed, sd, x):
+@given(seed=st.integers(0, 2**32), sd=st.floats(0, 100), x=st.floats(1.001, 98.999))
+def test_a_redrawn_step_stays_inside(seed, sd, x):
     stream = Stream()
     stream._seed(seed)
-    free = x + sd * stream.random_normal()
-    while not 0.25 <= free <= 0.75:
-        free = 0.5 - free if free < 0.25 else 1.5 - free
-    stream._seed(seed)
-    assert reflected_step(stream, x, sd, 0.25, 0.75) == pytest.approx(free)
-    assert 1 < redrawn_step(stream, 100 * x, 100 * sd) < 99
+    assert 1 < redrawn_step(stream, x, sd) < 99
 
 
 def test_learnability_alternates_yokes_and_shuffles():

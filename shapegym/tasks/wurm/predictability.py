@@ -11,11 +11,12 @@ from shapegym.core.rewards import WinOrLose
 from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task, View
 from shapegym.tasks.arguments import number, number_range, session_length
+from shapegym.tasks.drift import reflect
 from shapegym.tasks.wurm.records import derive, require
 from shapegym.tasks.wurm.scenes import pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
 from shapegym.tasks.wurm.two_step import TRANSITIONS
-from shapegym.tasks.wurm.walks import anywhere, by_trial, reflected_step, replayed
+from shapegym.tasks.wurm.walks import anywhere, by_trial, replayed
 
 CHANCES = ("chance_0", "chance_1")
 EITHER = -1
@@ -96,8 +97,9 @@ class Predictability(Task):
             self.chance_0, self.waiting_0 = self.waiting_0, self.chance_0
             self.chance_1, self.waiting_1 = self.waiting_1, self.chance_1
         self.stimulus, self.condition = pair, pair ^ self.predictable_pair
-        self.chance_0 = reflected_step(self, self.chance_0, self.drift, self.low, self.high)
-        self.chance_1 = reflected_step(self, self.chance_1, self.drift, self.low, self.high)
+        drift, low, high = self.drift, self.low, self.high
+        self.chance_0 = reflect(self.chance_0 + drift * self.random_normal(), low, high)
+        self.chance_1 = reflect(self.chance_1 + drift * self.random_normal(), low, high)
         if replaying:
             self.chance_0 = replayed(self.schedule, self.trial, 0, self.chance_0)
             self.chance_1 = replayed(self.schedule, self.trial, 1, self.chance_1)

@@ -11,10 +11,11 @@ from shapegym.core.recorded import Recorded
 from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task
 from shapegym.tasks.arguments import number, number_range, session_length
+from shapegym.tasks.drift import reflect
 from shapegym.tasks.wurm.records import derive, require
 from shapegym.tasks.wurm.scenes import pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
-from shapegym.tasks.wurm.walks import anywhere, by_trial, reflected_step, replayed
+from shapegym.tasks.wurm.walks import anywhere, by_trial, replayed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,10 +89,10 @@ class TwoStep(Task):
 
     def show(self) -> None:
         drift, low, high = self.drift, self.low, self.high
-        self.chance_0 = reflected_step(self, self.chance_0, drift, low, high)
-        self.chance_1 = reflected_step(self, self.chance_1, drift, low, high)
-        self.chance_2 = reflected_step(self, self.chance_2, drift, low, high)
-        self.chance_3 = reflected_step(self, self.chance_3, drift, low, high)
+        self.chance_0 = reflect(self.chance_0 + drift * self.random_normal(), low, high)
+        self.chance_1 = reflect(self.chance_1 + drift * self.random_normal(), low, high)
+        self.chance_2 = reflect(self.chance_2 + drift * self.random_normal(), low, high)
+        self.chance_3 = reflect(self.chance_3 + drift * self.random_normal(), low, high)
         if len(self.schedule):
             self.chance_0 = replayed(self.schedule, self.trial, 0, self.chance_0)
             self.chance_1 = replayed(self.schedule, self.trial, 1, self.chance_1)

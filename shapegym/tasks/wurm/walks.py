@@ -21,15 +21,6 @@ def redrawn_step(stream: Stream, x: float, sd: float) -> float:
             return moved
 
 
-def reflected_step(stream: Stream, x: float, sd: float, low: float, high: float) -> float:
-    """A Gaussian step that bounces off the bounds, as often as it reaches them."""
-    moved = x + sd * stream.random_normal()
-    if low <= moved <= high:
-        return moved
-    width = high - low
-    return high - abs((moved - low) % (2 * width) - width)
-
-
 def by_trial(recorded: Recorded, *columns: Array) -> Array:
     """One block's columns as trials × columns, with −1 for what is unknown."""
     trial = recorded["trial"].astype(np.int64)
