@@ -1,10 +1,12 @@
 """Plain descriptions of tasks and models, from which a result can be repeated."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shapegym.core import priors
 from shapegym.core.errors import ShapegymError
@@ -19,6 +21,10 @@ def plain(value: Any) -> Any:
     """A value in the types that JSON has."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
+    if isinstance(value, pd.DataFrame | pd.Series):
+        value = value.to_dict()
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):

@@ -219,7 +219,7 @@ def _join(
         notes.append(
             f"No column names the subject, so each file's name does, as {names[unnamed.argmax()]}."
         )
-        written = table["subject"].to_numpy(object) if "subject" in table else None
+        written = table["subject"].to_numpy(object) if "subject" in table else ""
         put(table, "subject", np.where(unnamed[file], names[file], written))
     return table
 

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shapegym.core.errors import notify
+from shapegym.data.provenance import plain
 from shapegym.data.writing import claim, new_files
 
 FOLDER_NAME = re.compile(r"fit-[0-9a-f]{20}")
@@ -74,6 +76,8 @@ def _outline(value: Any, arrays: dict[str, Any]) -> list[Any]:
     """How a result is made up of arrays, which are added to `arrays`."""
     if isinstance(value, Mapping):
         return ["dict", {key: _outline(item, arrays) for key, item in value.items()}]
+    if isinstance(value, pd.DataFrame) and value.index.equals(pd.RangeIndex(len(value))):
+        return ["table", {n: [str(c.dtype), plain(c.tolist())] for n, c in value.items()}]
     if isinstance(value, list | tuple):
         kind = f"{type(value).__module__}:{type(value).__name__}"
         return [kind, [_outline(item, arrays) for item in value]]
@@ -89,6 +93,8 @@ def _rebuild(outline: list[Any], arrays: Mapping[str, Any]) -> Any:
         return content if kind == "plain" else arrays[content][()]
     if kind == "dict":
         return {key: _rebuild(item, arrays) for key, item in content.items()}
+    if kind == "table":
+        return pd.DataFrame({n: pd.Series(cells, dtype=t) for n, (t, cells) in content.items()})
     module, name = kind.split(":")
     items, cls = [_rebuild(item, arrays) for item in content], vars(sys.modules[module])[name]
     if not (isinstance(cls, type) and issubclass(cls, list | tuple)):

@@ -1,10 +1,11 @@
 """A hash of all that a fit depends on: data, settings, and the code of agents, task and library."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -16,25 +17,21 @@ import shapegym
 from shapegym.core.parameters import Declaration
 from shapegym.core.space import Space
 from shapegym.data.provenance import plain
-from shapegym.data.schema import schema
 from shapegym.data.study import Study
 from shapegym.engine.instance import build_agent
 from shapegym.engine.sources import Sources
-
-
-def columns_read(study: Study, spaces: Sequence[Space]) -> list[str]:
-    """The columns on which the fits of these models depend."""
-    splits = [name for space in spaces for name in space.model.by.values()]
-    variants = ["variant"] * ("variants" in study.about)
-    return [n for n in dict.fromkeys([*schema(study.task), *splits, *variants]) if n in study.table]
 
 
 class _AllSources(Sources):
     """Code that runs as Python can also depend on lists, dicts and other objects."""
 
     def _follow(self, value: Any, names: Any, within: tuple[Any, ...]) -> Any:
-        if not (callable(value) or isinstance(value, ModuleType)):
+        if isinstance(value, functools.partial):
+            self.note_value((value.func, value.args, value.keywords))
+        elif not (callable(value) or isinstance(value, ModuleType)):
             self.note_value(value)
+        elif isinstance(wrapped := getattr(value, "__wrapped__", None), FunctionType):
+            super()._follow(wrapped, names, within)
         return super()._follow(value, names, within)
 
     def note_value(self, value: Any) -> None:
@@ -71,9 +68,10 @@ def _contents(member: Any) -> Any:
     return {key: value for key, value in vars(member).items() if not key.startswith("_")}
 
 
-def fingerprint(study: Study, spaces: list[Space], settings: Any) -> str:
+def fingerprint(study: Study, spaces: list[Space], settings: Any, options: Any) -> str:
     sources, digest = _AllSources(), hashlib.sha256()
     sources.note(json.dumps(plain([settings, study.about.get("variants"), np.__version__])))
+    sources.note_value(options)  # they may be functions
     sources.note_object(study.task)
     for space in spaces:
         sources.note_object(build_agent(space, study.task))
@@ -82,10 +80,11 @@ def fingerprint(study: Study, spaces: list[Space], settings: Any) -> str:
     for folder in ("core", "tasks", "data", "engine", "inference"):
         for file in sorted(Path(shapegym.__file__).with_name(folder).rglob("*.py")):
             digest.update(file.read_bytes())
-    for name in columns_read(study, spaces):
-        for first in range(0, len(study.table), 2**20):
-            rows = study.table[name].iloc[first : first + 2**20]
+    for name, values in study.table.items():  # all, as a method's options may name any of them
+        digest.update(repr(name).encode())
+        for first in range(0, len(values), 2**20):
+            rows = values.iloc[first : first + 2**20]
+            rows = rows.astype(str) if rows.dtype == object else rows
             digest.update(pd.util.hash_pandas_object(rows, index=False).to_numpy())
-        digest.update(name.encode())
     sources.note(digest.hexdigest())
     return sources.fingerprint

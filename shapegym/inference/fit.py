@@ -95,13 +95,14 @@ def fit(
             for space in spaces
         ],
         "method": method,
-        "options": plain(options),
         "seed": problem.seed,
     }
     if checkpoint is not None:
-        problem.checkpoint = Checkpoint(Path(checkpoint), fingerprint(study, spaces, settings))
+        key = fingerprint(study, spaces, settings, options)
+        problem.checkpoint = Checkpoint(Path(checkpoint), key)
     estimates = chosen.estimate(problem, **options)
     about = settings | {
+        "options": plain(options),
         "evidence": chosen.evidence,
         "data": study.fingerprint(),
         "source": study.about.get("source"),

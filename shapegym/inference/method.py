@@ -13,11 +13,11 @@ import pandas as pd
 
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
+from shapegym.data.schema import schema
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
 from shapegym.engine.parallel import as_finished
 from shapegym.inference.checkpoint import Checkpoint
-from shapegym.inference.fingerprint import columns_read
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -82,9 +82,11 @@ class Piece(NamedTuple):
     @classmethod
     def of(cls, study: Study, space: Space, part: range) -> "Piece":
         rows = slice(study.bounds[part.start], study.bounds[part.stop])
-        columns = {name: study.table[name].array[rows] for name in columns_read(study, [space])}
+        about = {key: value for key, value in study.about.items() if key == "variants"}
+        names = [*schema(study.task), *space.model.by.values(), *["variant"] * len(about)]
+        columns = {name: study.table[name].array[rows] for name in names if name in study.table}
         piece = Study(pd.DataFrame(columns, copy=False), study.task)
-        piece.about = {key: value for key, value in study.about.items() if key == "variants"}
+        piece.about = about
         return cls(space, piece, part.start)
 
 

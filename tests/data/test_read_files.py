@@ -98,7 +98,7 @@ def test_where_tells_a_name_from_a_number(read):
     text = "subject,action,reward\n7,0,1\n007,1,0\n007,0,0\n8,1,1\n8,0,1\n"
     assert read(text, where={"subject": "007"})["subject"].tolist() == ["007", "007"]
     assert read(text, where={"subject": {"not": 7}})["subject"].tolist() == [8, 8]
-    with pytest.raises(sg.ShapegymError, match="keeps no row.*7, 007, 8"):
+    with pytest.raises(sg.ShapegymError, match=r"keeps no row.*7, 007, 8"):
         read(text, where={"subject": 9})
 
 

@@ -7,6 +7,7 @@ import sys
 import warnings
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -16,6 +17,8 @@ from shapegym.data import study
 from shapegym.engine import shipping
 from shapegym.inference import fit as fitting
 from shapegym.inference import method
+from shapegym.inference.checkpoint import Checkpoint
+from shapegym.inference.sampled import Part
 
 TASK = sg.make_task("ReversalBandit", trials=30)
 
@@ -175,6 +178,17 @@ def test_an_executor_of_threads_is_used_and_left_open(trials):
     pd.testing.assert_frame_equal(shared, sg.fit(trials, TASK, "ql2", workers=1).table)
 
 
+def test_what_a_sampler_returns_is_kept_whole(tmp_path):
+    group = pd.DataFrame({"parameter": ["alpha", "beta"], "mean": [1 / 3, np.nan], "n": [1, 2]})
+    part = Part({"converged": np.array([True])}, {"alpha": np.ones((2, 3), np.float32)}, group)
+    first, second = (Checkpoint(tmp_path, "0" * 20) for _ in range(2))
+    assert first.next_round(1) == {}
+    first.keep(0, part)
+    kept = second.next_round(1)[0]
+    np.testing.assert_array_equal(kept.draws["alpha"], part.draws["alpha"], strict=True)
+    pd.testing.assert_frame_equal(kept.group, group, check_exact=True)
+
+
 def test_a_workers_notices_reach_the_user():
     package = shipping.pack_job(notify, "from afar", [])
     with warnings.catch_warnings():
@@ -205,7 +219,7 @@ def test_work_is_never_resumed_from_other_data_settings_or_code(trials, tmp_path
 
     assert works()
     assert not works()
-    assert not works(trials.assign(secret="a column that is not fitted"))
+    assert works(trials.assign(secret="a column that an option could name"))
     assert works(trials.assign(reward=1 - trials["reward"]))
     assert works(trials.assign(block=[0, 0, 1, 1]))
     assert works(source="self.pull / W['a'] * action")
