@@ -45,7 +45,7 @@ class Chains:
         found = approximate_all(likelihood, prior, model, rounds=15)
         self.quadratics, self._usual_prior = found.quadratics, found.prior
         mean, covariance = found.quadratics.posterior(found.prior)
-        # R-hat can see a mode that was missed only if the chains start further apart than draws lie.
+        # R-hat sees a missed mode only if the chains start further apart than draws lie.
         shares = np.tile([0.6, 0.3, 0.1], (len(mean), 1))
         means, root = np.stack([mean, mean, found.prior.mean], 1), np.linalg.cholesky(covariance)
         wide = np.where(likelihood.used[..., None], 2 * root, root)

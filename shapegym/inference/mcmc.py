@@ -101,7 +101,7 @@ def _fit(
         if short := (~columns["converged"] & (columns["n_trials"] > 0)).sum():
             notify(
                 f"The chains of {space.model.label} did not reach R-hat < {RHAT} and ESS > {ESS} "
-                f"within {max_sweeps:,} sweeps, so {short} of its fits are marked as not converged. "
+                f"within {max_sweeps:,} sweeps, so {short} of its fits are not `converged`. "
                 "See the columns `rhat` and `ess`, and raise `max_sweeps`."
             )
     return estimates

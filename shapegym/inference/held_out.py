@@ -1,0 +1,176 @@
+"""Fit on some trials and score the rest: a comparison that needs no penalty for parameters."""
+
+import hashlib
+import numbers
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from shapegym.core.errors import ShapegymError
+from shapegym.core.maths import Array
+from shapegym.core.model import AgentLike, Model, as_models
+from shapegym.data.check import check
+from shapegym.data.study import Study
+from shapegym.inference.evaluate import loglik
+from shapegym.inference.fit import fit
+from shapegym.inference.fits import FIRST_COLUMNS, Fits
+from shapegym.tasks.resolve import TaskLike, as_task
+
+EVIDENCE = "log-likelihood of held-out choices"
+MAX_FOLDS = 100
+MARKED = "_held_out"  # the column in which a mask follows its rows while they are put in order
+
+
+def held_out(
+    trials: pd.DataFrame,
+    task: TaskLike,
+    agents: AgentLike | Iterable[AgentLike],
+    *,
+    test: Any = 0.25,
+    method: str = "map",
+    **options: Any,
+) -> Fits:
+    """Fits whose `log_evidence` is the log-likelihood of choices that they were not fitted to.
+
+    An agent comes to the held-out trials having learnt from those before them.
+
+    Args:
+        test: what to hold out. A share is the end of each subject's trials. A list names blocks,
+            and "blocks" holds out each in turn, adding the scores and averaging the estimates.
+            True or False for each row marks any trials that end their blocks.
+        **options: passed on to `fit`.
+    """
+    models = as_models(agents)
+    study = check(_with_mask(trials, test), as_task(task))
+    folds = list(_folds(study, test))
+    study.table = study.table.drop(columns=MARKED, errors="ignore")
+    for held in folds:
+        _check_fold(study, held, models)
+    if len(folds) > 1 and options.get("checkpoint") is not None:
+        raise ShapegymError("A `checkpoint` holds one fit. Hold out one set of blocks at a time.")
+    scored = [_fit_and_score(study, held, models, method, options) for held in folds]
+    fits = scored[0] if len(folds) == 1 else _pooled(scored)
+    evidence = fits.table["log_evidence"].to_numpy().reshape(len(study), -1)
+    with np.errstate(invalid="ignore"):
+        fits.table["probability"] = softmax(evidence, axis=1).ravel()
+    # Scores of different trials must not be compared, so the split is part of the data's identity.
+    split = hashlib.sha256(np.packbits(folds)).hexdigest()[:8]
+    fits.about |= {
+        "evidence": EVIDENCE,
+        "data": f"{study.fingerprint()}-{split}",
+        "details": {"evidence": EVIDENCE, "folds": len(folds)},
+    }
+    fits.trials = study.marked_table()
+    return fits
+
+
+def _is_mask(test: Any) -> bool:
+    return np.ndim(test) == 1 and pd.api.types.is_bool_dtype(pd.Series(test))
+
+
+def _with_mask(trials: pd.DataFrame, test: Any) -> pd.DataFrame:
+    if not (_is_mask(test) and isinstance(trials, pd.DataFrame)):
+        return trials
+    aligned = not isinstance(test, pd.Series) or test.index.equals(trials.index)
+    if len(test) != len(trials) or not aligned or pd.isna(test).any():
+        raise ShapegymError("`test` must be True or False for each row of the trials, in order.")
+    return trials.assign(**{MARKED: np.asarray(test, bool)})
+
+
+def _folds(study: Study, test: Any) -> Iterator[Array]:
+    """Which rows each fit is denied."""
+    blocks, lengths = study.table["block"], np.diff(study.bounds)
+    if _is_mask(test):
+        yield study.table[MARKED].to_numpy(bool)
+    elif isinstance(test, numbers.Real) and 0 < float(test) < 1:
+        starts = study.bounds[1:] - np.ceil(lengths * float(test) - 1e-9)
+        yield np.arange(len(blocks)) >= starts.repeat(lengths)
+    elif isinstance(test, str) and test == "blocks":
+        if not 1 < blocks.nunique() <= MAX_FOLDS:
+            raise ShapegymError(
+                f'test="blocks" takes 2 to {MAX_FOLDS} blocks, not {blocks.nunique()}. '
+                "Hold out a share of the trials instead, such as test=0.25."
+            )
+        yield from ((blocks == block).to_numpy() for block in np.unique(blocks))
+    elif np.ndim(test) == 1 and len(test) and pd.Series(test).isin(blocks).all():
+        yield blocks.isin(test).to_numpy()
+    else:
+        raise ShapegymError(
+            '`test` must be a share between 0 and 1, "blocks", a list of the blocks (which run '
+            f"from {blocks.min()} to {blocks.max()}), or True or False for each row."
+        )
+
+
+def _check_fold(study: Study, held: Array, models: list[Model]) -> None:
+    table = study.table
+    if not held.any():
+        raise ShapegymError("`test` holds out no trial. Mark some.")
+    # A fitted trial that follows a held-out one would have to learn from it without scoring it.
+    resumes = np.append(False, held[:-1] & ~held[1:])
+    resumes[study.bounds[:-1]] = False
+    remedy = "Hold out the end of each subject's trials, as carry_over links their blocks."
+    if not any(model.all_options()["carry_over"] for model in models):
+        resumes &= (table["block"].diff() == 0).to_numpy()
+        remedy = "Hold out whole blocks, or their ends."
+    if resumes.any():
+        row = table.iloc[[resumes.argmax()]].to_dict("records")[0]
+        raise ShapegymError(
+            f"Subject {row['subject']}, block {row['block']}, trial {row['trial']} would be "
+            f"fitted, and it depends on held-out trials before it. {remedy}"
+        )
+    fitted = _count(study, ~held)
+    for subject in study.subjects[(fitted == 0) & (_count(study, held) > 0)]:
+        raise ShapegymError(
+            f"Subject {subject} has no answered trial left to fit. Hold out less, or leave the "
+            "subject out."
+        )
+
+
+def _count(study: Study, rows: Array) -> Array:
+    """Each subject's answered trials among some rows."""
+    answered = study.table[study.task.action_columns()].notna().any(axis=1).to_numpy()
+    return np.add.reduceat((answered & rows).astype(np.int64), study.bounds[:-1])
+
+
+def _fit_and_score(
+    study: Study, held: Array, models: list[Model], method: str, options: dict[str, Any]
+) -> Fits:
+    every, lengths = study.marked_table(), np.diff(study.bounds)
+    silent = _count(study, held | ~held) == 0  # these keep their rows, and so their empty fits
+    seen = every[~held | silent.repeat(lengths)]
+    fits = fit(seen, study.task, models, method=method, **options)
+    scores = np.empty((len(study), len(models)))
+    for index, model in enumerate(models):
+        params = fits.table[fits.table["agent"] == model.label]
+        if len(study.levels(model.by)) != len(Study(seen, study.task).levels(model.by)):
+            raise ShapegymError(
+                f"A level by which {model.label} is split occurs only in held-out trials, so its "
+                "parameter cannot be fitted. Hold out other trials."
+            )
+        whole, part = (
+            loglik(each, study.task, model, params, seed=fits.about["seed"])
+            for each in (every, seen)
+        )
+        scores[:, index] = np.where(silent, np.nan, whole - part)
+    fits.table["log_evidence"] = scores.ravel()
+    fits.table["n_held_out"] = _count(study, held).repeat(len(models))
+    fits.table = fits.table.drop(columns="log_evidence_se", errors="ignore")
+    return fits
+
+
+def _pooled(folds: list[Fits]) -> Fits:
+    """One table for all folds, with only what still means something."""
+    first = folds[0]
+    rows = pd.concat([fits.table for fits in folds]).groupby(level=0)
+    parameters = {name for agent in first.about["agents"] for name in agent["parameters"]}
+    parameters |= {name for model in first.models or () for name in model.fixed}
+    table = first.table[[c for c in first.table if c in FIRST_COLUMNS or c in parameters]].copy()
+    table[list(parameters)] = rows[list(parameters)].mean()
+    table[["loglik", "logpost", "aic", "bic"]] = np.nan
+    table["log_evidence"] = rows["log_evidence"].sum(min_count=len(folds))
+    table["n_trials"] = table["n_held_out"] = rows["n_held_out"].sum()
+    table["converged"], table["at_bound"] = rows["converged"].all(), rows["at_bound"].max()
+    return Fits(table, about=first.about, task=first.task, models=first.models)
