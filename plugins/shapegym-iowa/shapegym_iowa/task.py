@@ -55,8 +55,10 @@ class IowaGambling(Task):
         self.losses, self.drawn = LOSSES.copy(), np.zeros(self.n_actions, np.int64)
 
     def reset(self) -> None:
-        self.losses[:] = LOSSES
-        self.drawn[:] = 0
+        for deck in range(self.n_actions):  # numba compiles loops far sooner than slices
+            self.drawn[deck] = 0
+            for card in range(ROUND):
+                self.losses[deck, card] = LOSSES[deck, card]
 
     def step(self, action: int) -> float:
         card = self.drawn[action] % ROUND
