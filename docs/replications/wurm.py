@@ -169,7 +169,7 @@ def draw_stays(panels):
     for axes, (title, stays) in zip(row, panels.items(), strict=True):
         means = stays.means.unstack()
         means["stay"].plot.bar(ax=axes, yerr=means["sem"], rot=0, color=["#0072b2", "#e69f00"])
-        axes.set(title=title, ylabel="P(stay)", ylim=(0, 1.15), yticks=np.linspace(0, 1, 6))
+        axes.set(title=title, ylabel="P(stay)", ylim=(0, 1.3), yticks=np.linspace(0, 1, 6))
         axes.legend(title=stays.means.index.names[-1], ncols=2, frameon=False, loc="upper center")
     return figure
 
@@ -184,7 +184,7 @@ def draw_study3(ours, theirs, latents):
     curves = latents.groupby(["trial", "subject"])["weight"].mean().unstack()
     weights.plot(curves, color="grey", linewidth=0.4, alpha=0.5)
     weights.plot(curves.mean(axis=1), color="#0072b2", linewidth=2.5)
-    weights.set(xlabel="trial", ylabel="weight of the correct policy (subjects, and their mean)")
+    weights.set(xlabel="trial", ylabel="correct policy's weight", title="Subjects and their mean")
     return figure
 
 
