@@ -97,7 +97,7 @@ def strength(two_log_factor: float) -> str:
 def _row(space: Space, last: Generation | None, model: int, settings: Settings) -> dict[str, Any]:
     if last is None:
         empty = ("log_evidence", "log_evidence_se", "bayes_factor", "two_log_bf", "tolerance")
-        row: dict[str, Any] = dict.fromkeys(empty, math.nan) | {"strength": None}
+        row: dict[str, Any] = dict.fromkeys(("probability", *empty), math.nan) | {"strength": None}
         row |= dict.fromkeys(("ess", "accepted", "generations", "simulations"), 0)
         nothing = describe(space, np.empty(0), np.empty(0), settings.interval)
         return row | {"converged": False} | nothing
@@ -105,6 +105,7 @@ def _row(space: Space, last: Generation | None, model: int, settings: Settings) 
     rivals = [other.evidence for other in last.models if other is not own]
     factor = own.evidence / max(rivals) if rivals else math.nan
     return {
+        "probability": last.probabilities[model],
         "log_evidence": math.log(own.evidence),
         "log_evidence_se": own.error,
         "bayes_factor": factor,

@@ -72,7 +72,7 @@ class Generation(NamedTuple):
 
     @property
     def probabilities(self) -> Array:
-        evidence = np.array([model.evidence for model in self.models])
+        evidence = np.array([model.weights.sum() / model.tried for model in self.models])
         return evidence / evidence.sum()
 
     def next_tolerance(self) -> float:

@@ -15,7 +15,7 @@ from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.importance import Effort, Sample, sample_posterior
-from shapegym.inference.likelihoods import count_particles, is_noisy, likelihood_for, measure
+from shapegym.inference.likelihoods import count_particles, likelihood_for, measure
 from shapegym.inference.method import Columns, Estimates, Method, Problem
 from shapegym.inference.posterior import as_columns, check_interval, describe
 from shapegym.inference.proposal import effective_size, to_values
@@ -81,14 +81,19 @@ def _estimate(
         heights, errors = measure(likelihood_for(space, steps, seed, particles), values)
         fixed = as_columns([describe(space, values, np.ones(len(steps)), interval)] * len(steps))
         return _row(heights, errors, np.full(len(steps), np.nan), np.isfinite(heights)) | fixed
-    work = int(steps.n_trials.max()) * (build_agent(space, steps.task).n_hidden - 1)
-    particles = particles or min(max(16, work // TRIALS_A_PARTICLE), 1024)
-    likelihood = likelihood_for(space, steps, seed, particles, fresh=True)
-    effort = _effort(len(space), is_noisy(likelihood), precision)
-    keys = spawn(seed, "bayes", steps.numbers)
-    return as_columns(
-        [_subject(likelihood, at, key, effort, interval) for at, key in enumerate(keys)]
-    )
+    rivals = max(build_agent(space, steps.task).n_hidden - 1, 0)
+    sizes = np.clip(steps.n_trials * rivals // TRIALS_A_PARTICLE, 16, 1024)
+    effort, keys = _effort(len(space), rivals > 0, precision), spawn(seed, "bayes", steps.numbers)
+
+    @functools.lru_cache(1)
+    def likelihood(size: int) -> Likelihood:
+        return likelihood_for(space, steps, seed, size, fresh=True)
+
+    rows = [
+        _subject(likelihood(particles or int(size)), subject, key, effort, interval)
+        for subject, (size, key) in enumerate(zip(sizes, keys, strict=True))
+    ]
+    return as_columns(rows)
 
 
 def _fit(

@@ -20,14 +20,19 @@ def check_interval(interval: float) -> float:
     return float(interval)
 
 
-def describe(space: Space, values: Array, weights: Array, interval: float) -> dict[str, float]:
-    """Each parameter's mean, SD and central interval. With no draws, they are empty."""
+def check_suffixes(space: Space) -> None:
+    """Refuse a parameter that has the name of another's column."""
     for name in {name + suffix for name in space.names for suffix in SUFFIXES[1:]}:
         if name in space.names:
             raise ShapegymError(
                 f"{space.model.label}'s parameter `{name}` has the name of another's interval or "
                 "SD. Rename it, or the level that it is named after."
             )
+
+
+def describe(space: Space, values: Array, weights: Array, interval: float) -> dict[str, float]:
+    """Each parameter's mean, SD and central interval. With no draws, they are empty."""
+    check_suffixes(space)
     found = np.full((len(SUFFIXES), len(space.names)), np.nan)
     if len(weights):
         weights = weights / weights.sum()

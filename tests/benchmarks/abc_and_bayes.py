@@ -153,9 +153,7 @@ def main(particles=PARTICLES):
     theirs = peer["seconds"].median()
     times = {"abc": own["seconds"].median(), "bayes": cpu_time(lambda: fit(method="bayes"))}
     for method, ours in times.items():
-        print(
-            f"{method}: {ours:.3f} s against pyABC's {theirs:.1f} s: {theirs / ours:.0f} times as fast"
-        )
+        print(f"{method}: {ours:.3f} s, pyABC {theirs:.1f} s: {theirs / ours:.0f} times as fast")
 
 
 if __name__ == "__main__":

@@ -52,7 +52,8 @@ def test_it_tells_a_learner_from_a_chooser_on_shapetask():
     fits = sg.fit(trials, "Shapetask", ["ql3", "random-bias"], method="abc", workers=1)
     assert sg.compare(fits).subjects.idxmax(axis=1).tolist() == ["ql3", "random-bias"]
     never = fits.table.iloc[1]
-    assert never["accepted"] == 0 and np.isnan(never["bias1"]) and 0 < never["probability"] < 0.01
+    assert never["accepted"] == 0 and np.isnan(never["bias1"]) and never["probability"] == 0
+    assert 100 < fits.table["bayes_factor"][0] < 2 * never["simulations"]
 
 
 def test_the_scale_of_a_summary_does_not_matter_and_one_seed_gives_one_result():

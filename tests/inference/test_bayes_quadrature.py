@@ -24,7 +24,7 @@ DEPTH = 13  # cells this far below the highest are left out
 
 
 def quadrature(log_likelihood, priors):
-    """The midpoint rule on ever finer grids, each spread from the last over all cells that matter."""
+    """The midpoint rule on ever finer grids, each spread over all the cells that matter."""
     dims = len(priors)
     corners = np.array(list(itertools.product((0, 1), repeat=dims)))
     beside = np.concatenate([np.eye(dims, dtype=int), -np.eye(dims, dtype=int)])
