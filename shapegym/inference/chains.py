@@ -55,8 +55,8 @@ class Chains:
         self.loglik = likelihood(self.everyone, self.linked)
         self.prior = Normals(*(np.repeat(each[:, None], count, axis=1) for each in found.prior))
         if found.group:
-            self._fit_carries(found.group.draw(1000, rng))
-            self._set_groups(found.group.draw(count, rng))
+            self._fit_carries(found.group.draw(1000, rng)[0])
+            self._set_groups(found.group.draw(count, rng)[0])
         self._stride = 0.5
         self._set_tries(np.full(len(mean), 2))
 
@@ -85,7 +85,7 @@ class Chains:
         taken = np.clip(self._jumped / self._sweeps, 0.02, 0.98)
         needed = self._tries * (JUMPS_TAKEN / (1 - JUMPS_TAKEN)) / (taken / (1 - taken))
         if groups:
-            self._fit_carries(Groups(*(each.reshape(-1, *each.shape[2:]) for each in groups)))
+            self._fit_carries(groups.pooled())
             change = math.exp(3 * (self._carried / self._sweeps - CARRIES_TAKEN))
             self._stride = min(max(self._stride * change, 0.1), 1.0)
         self._set_tries(np.clip(np.round(needed), 1, MOST_TRIES).astype(np.int64))

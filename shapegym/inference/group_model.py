@@ -22,6 +22,10 @@ class Groups(NamedTuple):
     effects: Array  # … × terms × coordinates; the first term is the mean
     spreads: Array  # … × coordinates
 
+    def pooled(self) -> "Groups":
+        """With chains × draws as one axis."""
+        return Groups(*(each.reshape(-1, *each.shape[2:]) for each in self))
+
 
 class GroupModel:
     def __init__(self, design: Design, used: Array, mean_prior: Normals, spread_scale: Array):

@@ -12,6 +12,7 @@ from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.parameters import Simplex
 from shapegym.core.space import Coordinate, Space
+from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
 from shapegym.inference.likelihoods import count_particles, likelihood_for
@@ -157,11 +158,10 @@ class LinkedLikelihood:
         smooth: whether it has derivatives to speak of.
     """
 
-    def __init__(
-        self, space: Space, steps: Steps, seed: int, particles: int | None, fresh: bool = False
-    ) -> None:
+    def __init__(self, space: Space, steps: Steps, seed: int, particles: int | None) -> None:
         self.link = Link(space)
-        self.natural = likelihood_for(space, steps, seed, particles, fresh)
+        self.natural = likelihood_for(space, steps, seed, particles, fresh=True)
+        self.keys = spawn(seed, "linked", steps.numbers)  # for each subject's own draws
         self.used = space.used(steps.levels_met)[:, space.free_index]
         self.everyone = np.arange(len(steps))
         self.smooth = is_smooth(self.natural)

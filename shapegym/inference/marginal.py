@@ -17,9 +17,14 @@ KEPT = 256  # of a subject's draws, which are weighed anew for each draw of the 
 
 
 def evidence_under(
-    likelihood: LinkedLikelihood, subject: int, prior: Normals, rng: np.random.Generator
-) -> tuple[float, Array]:
-    """One subject's log evidence under a prior, and draws of the coordinates that it uses."""
+    likelihood: LinkedLikelihood,
+    subject: int,
+    prior: Normals,
+    rng: np.random.Generator,
+    kept: int = KEPT,
+) -> tuple[float, Array, bool]:
+    """One subject's log evidence under a prior, draws of the coordinates that it uses, and
+    whether the evidence is precise."""
     used = likelihood.used[subject]
     mean, sd, dims = prior.mean[used], prior.sd[used], int(used.sum())
 
@@ -32,12 +37,14 @@ def evidence_under(
         return likelihood(np.array([subject]), linked)[0]
 
     if not dims:
-        return float(log_likelihood(np.empty((1, 0)))[0]), np.empty((KEPT, 0))
+        return float(log_likelihood(np.empty((1, 0)))[0]), np.empty((kept, 0)), True
     noisy = is_noisy(likelihood.natural)
-    step = (32 if noisy else 128) * (dims + 1) * math.ceil(dims / 6)
+    # A filter is dear, and a likelihood with steps can have its mass in a narrow peak.
+    step = (32 if noisy else 128 if likelihood.smooth else 640) * (dims + 1) * math.ceil(dims / 6)
     effort = Effort(step, 2 * step, 30 * step, NOISY_PRECISION if noisy else PRECISION)
     sample = sample_posterior(log_likelihood, dims, effort, rng)
-    return sample.log_evidence, to_linked(sample.logits[resample(sample.weights, KEPT, rng)])
+    draws = to_linked(sample.logits[resample(sample.weights, kept, rng)])
+    return sample.log_evidence, draws, sample.error <= 2 * effort.precision
 
 
 def given_groups(
@@ -51,7 +58,7 @@ def given_groups(
     for subject, used in enumerate(likelihood.used):
         mean, sd = (each[0] for each in model.priors(groups, slice(subject, subject + 1)))
         wide = Normals(mean.mean(axis=0), 1.2 * np.sqrt(mean.var(axis=0) + typical**2))
-        evidence, draws = evidence_under(likelihood, subject, wide, rng)
+        evidence, draws, _ = evidence_under(likelihood, subject, wide, rng)
         centre = wide.mean[used]
         priors = Normals(mean[:, used] - centre, sd[:, used])
         found[:, subject] = evidence + _log_mean_ratio(priors, wide.sd[used], draws - centre)

@@ -2,7 +2,7 @@
 
 The log-likelihood over a cloud of points from the current Gaussian is regressed on a quadratic,
 and that quadratic times the prior is the next Gaussian. This is a natural-gradient step on the
-evidence lower bound (Salimans and Knowles 2013). Steps and noise in the likelihood average out.
+evidence lower bound (Salimans and Knowles 2013). Kinks average out.
 """
 
 import functools
@@ -17,6 +17,7 @@ from shapegym.inference.links import LinkedLikelihood, Normals
 
 FASTEST = 0.6  # the largest share of a step that is taken; no variance then grows 2.5-fold
 LONGEST = 1.5  # the furthest that a mean moves in one step, in SDs
+TOLERANCE = 0.005  # on a step's length, in SDs
 MAX_STEPS = 100
 
 
@@ -91,7 +92,6 @@ class Matching:
     def __init__(self, likelihood: LinkedLikelihood, owners: Array, start: Quadratics) -> None:
         self.likelihood, self.owners = likelihood, owners
         self.quadratics = Quadratics(start.precision.copy(), start.slope.copy())
-        self.tolerance = 0.005 if likelihood.smooth else 0.03
         count, dims = start.slope.shape
         self.bound, self.change = np.zeros(count), np.full(count, np.inf)
         self._rate = np.full(count, FASTEST)
@@ -100,10 +100,10 @@ class Matching:
     def settle(self, prior: Normals, max_steps: int = MAX_STEPS) -> Array:
         """Step until nothing moves, and say which fits got there."""
         for _ in range(max_steps):
-            active = np.flatnonzero(self.change > self.tolerance)
+            active = np.flatnonzero(self.change > TOLERANCE)
             if len(active):
                 self.step(prior, active)
-        return self.change <= self.tolerance
+        return self.change <= TOLERANCE
 
     def step(self, prior: Normals, active: Array) -> None:
         owners, old = self.owners[active], self.quadratics.at(active)
@@ -125,7 +125,7 @@ class Matching:
         rise = heights @ cloud / len(cloud) * used
         more_rise = rise - times(root.mT, old.slope - times(old.precision, mean))
 
-        # A fit that turns back has overshot, or is following noise.
+        # A fit that turns back has overshot.
         direction = np.concatenate([more_rise, more_bend.reshape(len(active), -1)], axis=1)
         turned = (direction * self._last[active]).sum(axis=1) < 0
         rate = np.minimum(self._rate[active] * np.where(turned, 0.5, 1.2), FASTEST)

@@ -10,6 +10,7 @@ import numpy as np
 from shapegym.core.maths import Array
 from shapegym.inference.links import LinkedLikelihood, Normals
 from shapegym.inference.matching import Matching, Quadratics, diagonal, times, variances
+from shapegym.inference.moments import Bank, stock
 from shapegym.inference.search import best_apart, spread_points
 
 Height = Callable[[Array, Array], Array]
@@ -27,13 +28,12 @@ class Gaussians(NamedTuple):
     covariance: Array
     log_evidence: Array
     converged: Array
-    smoothed: Array  # whether it is a variational fit, as the mode had no curvature to trust
-    precision: Array  # this and `slope` are the `Quadratics` that stand for the likelihood
-    slope: Array
+    smoothed: Array  # whether the mode had no curvature to trust, so that another fit stands in
+    draws: Array  # this and `log_ratios` are a `Bank`, which is empty for a smooth likelihood
+    log_ratios: Array
 
-    @property
-    def quadratics(self) -> Quadratics:
-        return Quadratics(self.precision, self.slope)
+    def quadratics(self, prior: Normals) -> Quadratics:
+        return Quadratics.behind(self.mean, np.linalg.inv(self.covariance), prior)
 
 
 def subjects_at_once(dims: int) -> int:
@@ -44,17 +44,24 @@ def subjects_at_once(dims: int) -> int:
 def approximate(
     likelihood: LinkedLikelihood, prior: Normals, earlier: Gaussians | None = None
 ) -> Gaussians:
-    """Laplace's approximation. It searches afresh, or goes on from fits under an earlier prior."""
+    """Laplace's approximation. It searches afresh, or goes on from fits under an earlier prior.
+
+    A likelihood with steps or noise gets the Gaussian with its posterior's moments instead, and
+    a mode on a kink gets the variational one.
+    """
     prior, everyone = prior.where(likelihood.used), likelihood.everyone
     height = functools.partial(likelihood.log_joint, prior)
     count, dims = likelihood.used.shape
+    no_bank = Bank.blank(count, 0, dims)[:2]
     if not dims:
         none, yes = np.empty((count, 0)), np.ones(count, bool)
         loglik = likelihood(everyone, none)
-        return Gaussians(none, diagonal(none), loglik, yes, ~yes, diagonal(none), none)
+        return Gaussians(none, diagonal(none), loglik, yes, ~yes, *no_bank)
     if not likelihood.smooth:
-        start = earlier.quadratics if earlier else _explore(likelihood, prior)
-        return match(likelihood, prior, everyone, start)
+        kept = earlier and Bank(earlier.draws, earlier.log_ratios, earlier.converged)
+        bank = stock(likelihood, prior, kept)
+        moments = bank.moments(prior, likelihood.used)
+        return Gaussians(*moments, bank.precise, np.ones(count, bool), *bank[:2])
     if earlier:
         starts = np.stack([prior.mean, earlier.mean], axis=1)
     else:
@@ -68,25 +75,12 @@ def approximate(
     sound &= np.abs(np.log(sizes) - np.log(other_sizes)).max(axis=1) < 0.1
     precision[~sound] = ROUGH_START * np.eye(dims)
     evidence = top + (dims * math.log(2 * math.pi) - np.log(sizes).sum(axis=1)) / 2
-    quadratics = Quadratics.behind(mode, precision, prior)
-    found = Gaussians(mode, np.linalg.inv(precision), evidence, sound.copy(), ~sound, *quadratics)
-    if not sound.all():
-        rest = np.flatnonzero(~sound)
-        matched = match(likelihood, prior, rest, quadratics.at(rest))
-        for kept, better in zip(found, matched, strict=True):
-            kept[rest] = better
+    found = Gaussians(mode, np.linalg.inv(precision), evidence, sound.copy(), ~sound, *no_bank)
+    if len(rest := np.flatnonzero(~sound)):
+        matching = Matching(likelihood, rest, found.quadratics(prior).at(rest))
+        found.converged[rest], found.log_evidence[rest] = matching.settle(prior), matching.bound
+        found.mean[rest], found.covariance[rest] = matching.quadratics.posterior(prior.at(rest))
     return found
-
-
-def match(
-    likelihood: LinkedLikelihood, prior: Normals, subjects: Array, start: Quadratics
-) -> Gaussians:
-    """The variational fit to some subjects, whose evidence is its lower bound."""
-    matching = Matching(likelihood, subjects, start)
-    converged = matching.settle(prior)
-    mean, covariance = matching.quadratics.posterior(prior.at(subjects))
-    smoothed = np.ones(len(subjects), bool)
-    return Gaussians(mean, covariance, matching.bound, converged, smoothed, *matching.quadratics)
 
 
 def _screen(height: Height, prior: Normals, count: int) -> Array:
@@ -96,20 +90,6 @@ def _screen(height: Height, prior: Normals, count: int) -> Array:
     points = prior.mean[:, None] + prior.sd[:, None] * (4 * grid - 2)
     chosen = best_apart(grid, height(np.arange(n_subjects), points), count, 0.2)
     return np.take_along_axis(points, chosen[..., None], axis=1)
-
-
-def _explore(likelihood: LinkedLikelihood, prior: Normals, count: int = 3) -> Quadratics:
-    """Begin several variational fits for each subject, and keep the most promising."""
-    starts = _screen(functools.partial(likelihood.log_joint, prior), prior, count)
-    owners, dims = likelihood.everyone.repeat(count), starts.shape[-1]
-    precision = diagonal(np.where(likelihood.used[owners], ROUGH_START, 1))
-    start = Quadratics.behind(
-        starts.reshape(-1, dims) * likelihood.used[owners], precision, prior.at(owners)
-    )
-    matching = Matching(likelihood, owners, start)
-    matching.settle(prior, max_steps=5)
-    best = matching.bound.reshape(-1, count).argmax(axis=1)
-    return matching.quadratics.at(likelihood.everyone * count + best)
 
 
 def _highest(height: Height, starts: Array) -> tuple[Array, Array, Array]:

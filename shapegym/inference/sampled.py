@@ -10,10 +10,10 @@ import pandas as pd
 from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
-from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
 from shapegym.inference.covariates import Design, design_for
 from shapegym.inference.group_model import SPREAD_SCALE, GroupModel, Groups
+from shapegym.inference.importance import flattening
 from shapegym.inference.links import (
     ByParameter,
     Link,
@@ -25,6 +25,7 @@ from shapegym.inference.links import (
 )
 from shapegym.inference.marginal import evidence_under, given_groups, leave_one_out
 from shapegym.inference.method import Columns, Estimates, Problem, with_counts
+from shapegym.inference.proposal import resample
 from shapegym.inference.summaries import Summary, fit_columns, group_rows, interval_ends
 
 SUBJECTS_AT_ONCE = 64  # where they are fitted singly
@@ -43,6 +44,7 @@ class Drawn(NamedTuple):
     groups: Groups | None
     converged: Array  # for each subject
     checks: dict[str, dict[str, Array]]  # `rhat` and `ess`, each by the names of `name_draws`
+    log_density: Array | None = None  # of the groups, where they come from an approximation
 
 
 Sampler = Callable[[LinkedLikelihood, Normals, GroupModel | None, np.random.Generator], Drawn]
@@ -131,9 +133,9 @@ def _check(problem: Problem, n_draws: int, hierarchical: bool, about_group: bool
 
 def _estimate(settings: Settings, job: tuple[Space, Steps]) -> Part:
     space, steps = job
-    likelihood = LinkedLikelihood(space, steps, settings.seed, settings.particles, fresh=True)
+    likelihood = LinkedLikelihood(space, steps, settings.seed, settings.particles)
     link, prior, model = likelihood.link, settings.priors[space.model.label], None
-    rng = np.random.default_rng(spawn(settings.seed, "draws", steps.numbers[:1]))
+    rng = np.random.default_rng([likelihood.keys[0], len(steps)])
     if not len(space):  # nothing is free, so the evidence is the likelihood
         values = space.natural(np.empty((len(steps), 0)))
         columns = fit_columns(likelihood, Summary(values, values, values, values))
@@ -143,6 +145,9 @@ def _estimate(settings: Settings, job: tuple[Space, Steps]) -> Part:
         scale = link.spread_over(settings.prior_spread, SPREAD_SCALE)
         model = GroupModel(settings.design, likelihood.used, prior, scale)
     drawn = settings.sampler(likelihood, prior, model, rng)
+    if model and drawn.groups:
+        pointwise = given_groups(likelihood, model, drawn.groups.pooled(), rng)
+        drawn, pointwise = _corrected(drawn, pointwise, model, rng)
     draws = name_draws(likelihood, model, drawn.linked, drawn.groups)
 
     summary = Summary(*np.zeros((4, len(steps), len(space.names))))
@@ -152,11 +157,9 @@ def _estimate(settings: Settings, job: tuple[Space, Steps]) -> Part:
             kept[:, index] = np.nan_to_num(values)
     columns, table = fit_columns(likelihood, summary), None
     if model and drawn.groups:
-        groups = Groups(*(each.reshape(-1, *each.shape[2:]) for each in drawn.groups))
-        pointwise = given_groups(likelihood, model, groups, rng)
         draws["log_likelihood"] = pointwise.reshape(drawn.linked.shape[:3]).astype(np.float32)
         evidence = leave_one_out(pointwise)
-        table = _group_table(link, model.design, groups, drawn, settings.ends)
+        table = _group_table(link, model.design, drawn.groups.pooled(), drawn, settings.ends)
     else:
         evidence = np.array(
             [evidence_under(likelihood, n, prior, rng)[0] for n in range(len(steps))]
@@ -165,6 +168,19 @@ def _estimate(settings: Settings, job: tuple[Space, Steps]) -> Part:
     for check, by_name in drawn.checks.items():
         columns[check] = _worst(check, [by_name[each.name] for each in space.free])
     return Part(with_counts(columns, space, steps), draws, table)
+
+
+def _corrected(
+    drawn: Drawn, pointwise: Array, model: GroupModel, rng: np.random.Generator
+) -> tuple[Drawn, Array]:
+    """Resample an approximation's draws towards the posterior, keeping a third of their worth."""
+    if drawn.log_density is None or drawn.groups is None:
+        return drawn, pointwise
+    logs = pointwise.sum(axis=1) + model.log_prior(drawn.groups.pooled()) - drawn.log_density
+    weights = np.exp((logs - logs.max()) * flattening(logs, len(logs) / 3))
+    kept = rng.permutation(resample(weights, len(logs), rng))
+    groups = Groups(*(each[:, kept] for each in drawn.groups))
+    return drawn._replace(linked=drawn.linked[:, kept], groups=groups), pointwise[kept]
 
 
 def _worst(check: str, values: Any) -> Array:

@@ -2,6 +2,7 @@
 
 Subjects are not taken to be independent of the group's mean, which would make it look too
 certain. Its covariance, and that of the spreads, allow for how the subjects would follow.
+Importance sampling then corrects the draws for the true shape of the group's posterior.
 """
 
 import functools
@@ -29,15 +30,14 @@ class GroupFit(NamedTuple):
     of_effects: Array  # the covariance, over terms × coordinates
     of_spreads: Array
 
-    def draw(self, count: int, rng: np.random.Generator) -> Groups:
-        shifts, stretches = (
-            rng.standard_normal((count, len(each))) @ np.linalg.cholesky(each).T
-            for each in (self.of_effects, self.of_spreads)
-        )
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Groups, Array]:
+        """Draws and their log density, up to a constant. It is infinite where one was folded."""
         effects, spreads = self.centre
-        return Groups(
-            effects + shifts.reshape(count, *effects.shape), spreads * np.abs(1 + stretches)
-        )
+        noise = rng.standard_normal((count, effects.size + spreads.size))
+        shifts = noise[:, : effects.size] @ np.linalg.cholesky(self.of_effects).T
+        factors = 1 + noise[:, effects.size :] @ np.linalg.cholesky(self.of_spreads).T
+        groups = Groups(effects + shifts.reshape(count, *effects.shape), spreads * np.abs(factors))
+        return groups, np.where((factors > 0).all(axis=1), (noise**2).sum(axis=1) / -2, np.inf)
 
 
 class Approximation(NamedTuple):
@@ -50,21 +50,29 @@ class Approximation(NamedTuple):
 def approximate_all(
     likelihood: LinkedLikelihood, prior: Normals, model: GroupModel | None, rounds: int = MAX_ROUNDS
 ) -> Approximation:
-    start, everyone = approximate(likelihood, prior), likelihood.everyone
-    matching = Matching(likelihood, everyone, start.quadratics)
-    priors, fit, settled = prior.where(likelihood.used), None, True
+    found, priors = approximate(likelihood, prior), prior.where(likelihood.used)
+    quadratics, fit, settled = found.quadratics(priors), None, True
+    matching = Matching(likelihood, likelihood.everyone, quadratics) if likelihood.smooth else None
     if model:
         effects = model.effects_prior.mean.copy()
-        effects[0] = np.median(start.mean, axis=0)
+        effects[0] = np.median(found.mean, axis=0)
         groups = Groups(effects, model.spread_scale)
+        priors = _priors_at(model, groups)
         for _ in range(rounds):
-            matching.step(priors, everyone)
-            fit, moved = _improve(model, matching.quadratics, groups)
+            if matching:
+                matching.step(priors, likelihood.everyone)
+                quadratics, change = matching.quadratics, matching.change.mean()
+            else:  # a bound would shun the cliffs of a rough likelihood, so moments stand in
+                found = approximate(likelihood, priors, found)
+                quadratics, change = found.quadratics(priors), 0.0
+            fit, moved = _improve(model, quadratics, groups)
             groups, priors = fit.centre, _priors_at(model, fit.centre)
-            if settled := moved < TOLERANCE and matching.change.mean() < matching.tolerance:
+            if settled := max(moved, 10 * change) < TOLERANCE:
                 break
-    converged = matching.settle(priors, rounds) & settled
-    return Approximation(matching.quadratics, priors, fit, converged)
+    if matching:
+        converged = matching.settle(priors, rounds)
+        return Approximation(matching.quadratics, priors, fit, converged & settled)
+    return Approximation(quadratics, priors, fit, found.converged & settled)
 
 
 def _priors_at(model: GroupModel, groups: Groups) -> Normals:
@@ -117,12 +125,13 @@ def _draw(
     mean, covariance = found.quadratics.posterior(found.prior)
     noise = rng.standard_normal((len(mean), count, mean.shape[1]))
     linked, groups = mean[:, None] + noise @ np.linalg.cholesky(covariance).mT, None
+    density = None
     if model and found.group:
-        drawn = found.group.draw(count, rng)
+        drawn, density = found.group.draw(count, rng)
         shift = model.priors(drawn).mean - found.prior.mean[:, None]
         linked += times(covariance[:, None], shift / found.prior.sd[:, None] ** 2)
         groups = Groups(drawn.effects[None], drawn.spreads[None])
-    return Drawn(linked.swapaxes(0, 1)[None], groups, found.converged, {})
+    return Drawn(linked.swapaxes(0, 1)[None], groups, found.converged, {}, density)
 
 
 def _fit(
@@ -137,7 +146,7 @@ def _fit(
     interval: float = 0.9,
     particles: int | None = None,
 ) -> Estimates:
-    """The options are those of `mcmc`. Summaries come from `draws` independent draws."""
+    """The options are those of `mcmc`. Summaries come from so many `draws`."""
     draws = whole_number("draws", draws, least=100)
     return fit_by_draws(
         problem,

@@ -102,7 +102,7 @@ class Rough(sg.make_agent("ql2").agent):
     smooth = False
 
 
-def test_the_variational_stand_in_is_close_to_laplace_where_both_apply(trials):
+def test_the_stand_in_for_rough_agents_is_close_to_laplace_where_both_apply(trials):
     table = sg.fit(trials, "Bandit", ["ql2", Rough], method="laplace").table
     smooth, rough = table[::2].reset_index(), table[1::2].reset_index()
     assert rough["smoothed"].all()
