@@ -1,6 +1,8 @@
 """Gather the commands, and put notices and errors into plain lines."""
 
+import atexit
 import contextlib
+import gc
 import io
 import sys
 import warnings
@@ -47,6 +49,11 @@ def _before_any_command(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        # Most commands are short, and would spend a good part of their time on collecting garbage
+        # among the libraries' objects: while importing them, and again at the exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has α or −
     try:

@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -189,6 +188,8 @@ class Settings:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    import tomllib
+
     try:
         values = tomllib.loads(file.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:

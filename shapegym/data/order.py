@@ -48,7 +48,7 @@ def _subject_codes(subjects: pd.Series) -> Array:
     problem = "every row needs a subject. Fill it in, or leave such rows out with `where`."
     refuse(subjects, subjects.isna().to_numpy(), problem)
     starts = run_starts(subjects)
-    codes = pd.factorize(subjects.array[starts])[0].astype(np.int32)
+    codes = pd.factorize(subjects.iloc[starts])[0].astype(np.int32)
     return np.repeat(codes, np.diff(np.append(starts, len(subjects))))
 
 

@@ -81,7 +81,11 @@ def _outline(value: Any, arrays: dict[str, Any]) -> list[Any]:
     if isinstance(value, list | tuple):
         kind = f"{type(value).__module__}:{type(value).__name__}"
         return [kind, [_outline(item, arrays) for item in value]]
-    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+    if (
+        isinstance(value, np.ndarray) and value.dtype == object
+    ):  # words, which np.savez would pickle
+        return ["words", value.tolist()]
+    if isinstance(value, np.ndarray | np.generic):
         arrays[name := f"array_{len(arrays)}"] = value
         return ["array", name]
     return ["plain", value] if isinstance(value, int | float | str | None) else ["not kept", None]
@@ -91,6 +95,8 @@ def _rebuild(outline: list[Any], arrays: Mapping[str, Any]) -> Any:
     kind, content = outline
     if kind in ("plain", "array"):
         return content if kind == "plain" else arrays[content][()]
+    if kind == "words":
+        return np.array(content, object)
     if kind == "dict":
         return {key: _rebuild(item, arrays) for key, item in content.items()}
     if kind == "table":

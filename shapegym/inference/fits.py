@@ -36,11 +36,11 @@ class Fits(Result):
     task: Task | None = None
     models: list[Model] | None = None
 
-    def to_arviz(self, agent: str | None = None) -> Any:
+    def to_arviz(self, agent: str | None = None, **options: Any) -> Any:
         """One agent's posterior draws, for ArviZ."""
         from shapegym.inference.draws import to_arviz
 
-        return to_arviz(self, agent)
+        return to_arviz(self, agent, **options)
 
     def __repr__(self) -> str:
         return repr(self.table)

@@ -50,7 +50,7 @@ class Problem:
         """For each model, the columns that `estimate` gives for a few subjects at a time."""
         # A small study is cut finer, for the cores' sake, but not so fine as to slow each job.
         even_share = math.ceil(len(self.study) * len(self.spaces) / FEWEST_JOBS)
-        parts = self.study.parts(min(most_subjects, max(even_share, most_subjects // 4)))
+        parts = self.study.parts(min(most_subjects, max(even_share, most_subjects // 2)))
         jobs = [(space, part) for space in self.spaces for part in parts]
         work = functools.partial(_estimate_piece, estimate)
         done = self._share(work, lambda at: Piece.of(self.study, *jobs[at]), len(jobs))

@@ -63,7 +63,7 @@ def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     (folder / "mine.py").write_text(f"{AGENT}\nFOLDER = Path({str(folder)!r})\n")
     short = sg.make_task("ReversalBandit", trials=8)
-    sg.save(sg.run(short, "ql2", subjects=1000, seed=0), folder / "trials.csv")
+    sg.save(sg.run(short, "ql2", subjects=2000, seed=0), folder / "trials.csv")
     done = shapegym(f"{FIT} --workers 1 --out alone", folder)
     assert done.returncode == 0, done.stderr
     assert "cannot be compiled" not in done.stderr
@@ -180,12 +180,15 @@ def test_an_executor_of_threads_is_used_and_left_open(trials):
 
 def test_what_a_sampler_returns_is_kept_whole(tmp_path):
     group = pd.DataFrame({"parameter": ["alpha", "beta"], "mean": [1 / 3, np.nan], "n": [1, 2]})
-    part = Part({"converged": np.array([True])}, {"alpha": np.ones((2, 3), np.float32)}, group)
+    part = Part(
+        {"word": np.array(["a", None], object)}, {"alpha": np.ones((2, 3), np.float32)}, group
+    )
     first, second = (Checkpoint(tmp_path, "0" * 20) for _ in range(2))
     assert first.next_round(1) == {}
     first.keep(0, part)
     kept = second.next_round(1)[0]
     np.testing.assert_array_equal(kept.draws["alpha"], part.draws["alpha"], strict=True)
+    assert kept.columns["word"].tolist() == ["a", None]
     pd.testing.assert_frame_equal(kept.group, group, check_exact=True)
 
 
