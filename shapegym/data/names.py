@@ -75,7 +75,8 @@ def match_columns(
         raise ShapegymError(f"There are two columns called `{twice}`. Rename one.")
     renames: dict[Any, str] = {}
     for ours, theirs in columns.items():
-        if ours in names and theirs in schema(task) and theirs not in names:
+        present = set(map(plain, names))
+        if plain(ours) in present and theirs in schema(task) and plain(theirs) not in present:
             raise ShapegymError(
                 f'There is no column `{theirs}`. Our name goes first: columns={{"{theirs}": '
                 f'"{ours}"}}, or --column {theirs}={ours} on the command line.'

@@ -54,4 +54,12 @@ def load(path: PathLike) -> pd.DataFrame | Fits:
 
 def read_results(path: PathLike) -> pd.DataFrame | Fits:
     """Saved results, or any other table about subjects: their parameters, or log evidences."""
-    return load(path) if find_stored(path) else read_by_subject(Path(path))
+    found = load(path) if find_stored(path) else read_by_subject(Path(path))
+    if isinstance(found, Fits) or "agent" in found or "subject" not in found:
+        return found
+    if found["subject"].duplicated().any():
+        raise ShapegymError(
+            f"{path} has several rows for a subject, as trials do. This takes fits, or a table "
+            "with one row for each subject."
+        )
+    return found

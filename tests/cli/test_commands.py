@@ -167,6 +167,7 @@ def test_odd_names_stay_text_and_notices_are_plain_lines(command):
         ("fit trials.csv.json broken.toml", "line 1"),
         (f"run {TASK} --agent ql2", "trials.csv exists already"),
         (f"run {TASK} --agent ql2 --subjects 99999999 --out big.csv", "past the limit"),
+        ("compare trials.csv", "several rows for a subject"),
         ("compare results", "Cannot read results"),
     ],
 )

@@ -115,6 +115,11 @@ def test_codes_and_misses_go_by_the_files_names_or_ours(read):
         ]
 
 
+def test_a_mapping_the_wrong_way_round_is_pointed_out(read):
+    with pytest.raises(sg.ShapegymError, match="Our name goes first"):
+        read("Key,reward\nf,1\nj,0\n", columns={"key": "action"})
+
+
 def test_the_good_arm_is_coded_as_the_choice_is(read):
     trials = read("action,reward,state\nleft,0,right\nright,1,right\n", "ReversalBandit")
     assert trials["state"].tolist() == [1, 1]
