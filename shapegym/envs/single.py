@@ -37,6 +37,7 @@ class TaskEnv(gym.Env[Any, Any]):
         self.observation_space = gym.spaces.Discrete(self.task.n_stimuli)
         self.__doc__ = type(self.task).__doc__
         self._columns = tuple(self.task.columns())
+        self._shows_stimulus = type(self.task).observe is Task.observe  # which saves a call
         self._masked = has_mask(self.task)
         self.latest: dict[str, Any] = {}  # the last step's `info`, which a wrapper may withhold
         self._seeded = False
@@ -58,7 +59,7 @@ class TaskEnv(gym.Env[Any, Any]):
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         task = self.task
         try:
-            index = operator.index(action)
+            index = action if type(action) is int else operator.index(action)
         except TypeError:
             index = -1
         if not 0 <= index < task.n_actions:
@@ -69,12 +70,14 @@ class TaskEnv(gym.Env[Any, Any]):
             raise ResetNeeded("No episode is under way. Call reset() first.")
         reward = task.step(index)
         info = self.latest = {"block": task.block, "trial": task.trial}
-        for name in self._columns:
-            info[name] = getattr(task, name)
+        if self._columns:
+            for name in self._columns:
+                info[name] = getattr(task, name)
         task._move_on()
         if self._masked:
             info["action_mask"] = self.action_masks()
-        return task.observe(), reward, task.terminated, task.truncated, info
+        observation = task.stimulus if self._shows_stimulus else task.observe()
+        return observation, reward, task.terminated, task.truncated, info
 
     def action_masks(self) -> Array:
         """1 for each action that can be taken now, and 0 for the others."""

@@ -140,40 +140,34 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         actions, last = np.asarray(actions), self.task.n_actions - 1
         whole = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
-        orders = actions.astype(np.int64) if whole else None
-        # Read without a sign, a negative number is a huge one.
-        if orders is None or np.maximum.reduce(orders.view(np.uint64)) > last:
+        # NumPy finds the place of an extreme several times as fast as its value.
+        if not (whole and actions[actions.argmin()] >= 0 and actions[actions.argmax()] <= last):
             raise ShapegymError(
                 f"The actions must be {self.num_envs} whole numbers from 0 to {last}, "
                 f"not {actions!r}."
             )
-        waiting = self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any()
-        if waiting or not self._ready:
+        endings = np.count_nonzero(self._ended)
+        if not self._ready or (endings and self.autoreset_mode is AutoresetMode.DISABLED):
             raise ResetNeeded("Some copy has no episode under way. Call reset() for it first.")
-        np.copyto(orders, RESTART, where=self._ended)
+        orders = actions.astype(np.int64)
+        if endings:
+            orders[self._ended] = RESTART
         out, columns = self._advance(orders)
-        info = _masked(columns, ~self._ended) | self._mask_info(out, self._seeded)
-        self._ended = out.terminated | out.truncated
+        stepped, self._ended = ~self._ended, out.terminated | out.truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
-            return self._restart_at_once(out, columns, info)
+            return self._restart_at_once(out, columns)
+        info = _masked(columns, stepped) | self._mask_info(out, self._seeded)
         return out.observations, out.rewards, out.terminated, out.truncated, info
 
-    def _restart_at_once(
-        self, out: Results, columns: dict[str, Array], info: dict[str, Any]
-    ) -> Any:
+    def _restart_at_once(self, out: Results, columns: dict[str, Array]) -> Any:
         """The endings' observations and columns go to `final_obs` and `final_info`."""
         ended, self._ended = self._ended, np.zeros(self.num_envs, bool)
         fresh, _ = self._advance(np.where(ended, RESTART, LEAVE))
-        final = {
-            name: np.where(ended, column, column.dtype.type()) for name, column in columns.items()
-        }
-        final = _masked(final, ended) | self._mask_info(out, ended)
+        final = _masked(copy.deepcopy(columns), ended) | self._mask_info(out, ended)
         observations = out.observations.astype(object)
         observations[~ended] = None
-        info = _masked(columns, ~ended) | _masked(
-            {"final_obs": observations, "final_info": final}, ended
-        )
-        info |= self._mask_info(fresh, self._seeded)
+        info = _masked(columns, ~ended) | self._mask_info(fresh, self._seeded)
+        info |= _masked({"final_obs": observations, "final_info": final}, ended)
         return fresh.observations, out.rewards, out.terminated, out.truncated, info
 
     def _advance(self, orders: Array) -> tuple[Results, dict[str, Array]]:
