@@ -88,7 +88,7 @@ def _subjects_and_params(
     if not isinstance(params, pd.DataFrame):
         if not isinstance(params, Mapping | None):
             raise ShapegymError(f"`params` must be a dict or a DataFrame, not {params!r}.")
-        return pd.Index(np.arange(subjects)), params or {}
+        return pd.RangeIndex(subjects), params or {}
     params = parameter_rows(params, space)
     if subjects not in (1, len(params)) or not len(params):
         raise ShapegymError(f"`params` has {len(params)} rows, but `subjects` is {subjects}.")
