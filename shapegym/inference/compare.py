@@ -102,7 +102,7 @@ def compare(
     prior_count = check_prior_count(prior_count)
     if isinstance(fits_or_log_evidence, Mapping) and fits_or_log_evidence:
         return _between_conditions(fits_or_log_evidence, prior_count, families, groups)
-    evidence = gather_evidence(fits_or_log_evidence)  # type: ignore[arg-type]
+    evidence = gather_evidence(fits_or_log_evidence)
     family = None if families is None else family_of(families, evidence.table.columns)
     return _with_groups(evidence, prior_count, family, groups)
 

@@ -190,7 +190,7 @@ def _group_table(space: Space, group: Group, against: ByParameter, ends: Array) 
     reach = special.stdtrit(df, ends[1]) * error
     tested = link.spread_over(against, np.nan)
     null = np.zeros(len(space))
-    for axis in np.flatnonzero(~np.isnan(tested)):
+    for axis in np.flatnonzero(~np.isnan(tested)).tolist():
         null[axis] = link.linked(axis, tested[axis])
         if not np.isfinite(null[axis]):
             raise ShapegymError(

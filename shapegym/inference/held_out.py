@@ -57,7 +57,7 @@ def held_out(
     with np.errstate(invalid="ignore"):
         fits.table["probability"] = softmax(evidence, axis=1).ravel()
     # Scores of different trials must not be compared, so the split is part of the data's identity.
-    split = hashlib.sha256(np.packbits(folds)).hexdigest()[:8]
+    split = hashlib.sha256(np.packbits(folds).tobytes()).hexdigest()[:8]
     fits.about |= {
         "evidence": EVIDENCE,
         "data": f"{study.fingerprint()}-{split}",

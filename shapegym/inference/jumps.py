@@ -45,7 +45,7 @@ class Jumps:
                 own = draws[subject][:, axes].astype(float)
                 mixture = Mixture.fit(own, np.ones(len(own)), rng, FITTED)
                 overall = np.atleast_2d(np.cov(own.T)) + 1e-8 * np.eye(len(axes))
-                slots = [*range(len(mixture.shares)), FITTED]
+                slots = np.append(np.arange(len(mixture.shares)), FITTED)
                 shares[subject, slots[:-1]] = mixture.shares * (1 - WIDE_SHARE - PRIOR_SHARE)
                 means[subject][np.ix_(slots, axes)] = [*mixture.means, own.mean(axis=0)]
                 roots[subject][np.ix_(slots, axes, axes)] = [

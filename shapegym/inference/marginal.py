@@ -13,7 +13,9 @@ from shapegym.inference.links import LinkedLikelihood, Normals
 from shapegym.inference.proposal import resample
 
 PRECISION, NOISY_PRECISION = 0.03, 0.15
-KEPT = 256  # of a subject's draws, which are weighed anew for each draw of the group
+KEPT = 256  # of a subject's draws for each coordinate, weighed anew for each draw of the group
+WIDER = 1.7  # than the usual group: the draws must cover the unusual ones too, which weigh most
+NARROWEST = 0.4  # of the usual spread
 
 
 def evidence_under(
@@ -21,7 +23,7 @@ def evidence_under(
     subject: int,
     prior: Normals,
     rng: np.random.Generator,
-    kept: int = KEPT,
+    kept: int = 1,
 ) -> tuple[float, Array, bool]:
     """One subject's log evidence under a prior, draws of the coordinates that it uses, and
     whether the evidence is precise."""
@@ -53,12 +55,13 @@ def given_groups(
     """Draws of the group × subjects: the log-likelihood of each subject, as a new member."""
     typical = np.sqrt((groups.spreads**2).mean(axis=0))
     # A spread near 0 is too narrow to weigh draws by, and there it makes next to no difference.
-    groups = groups._replace(spreads=np.maximum(groups.spreads, typical / 4))
+    groups = groups._replace(spreads=np.maximum(groups.spreads, typical * NARROWEST))
+    kept = KEPT * min(len(typical), 4)
     found = np.empty((len(groups.spreads), len(likelihood.used)))
     for subject, used in enumerate(likelihood.used):
         mean, sd = (each[0] for each in model.priors(groups, slice(subject, subject + 1)))
-        wide = Normals(mean.mean(axis=0), 1.2 * np.sqrt(mean.var(axis=0) + typical**2))
-        evidence, draws, _ = evidence_under(likelihood, subject, wide, rng)
+        wide = Normals(mean.mean(axis=0), WIDER * np.sqrt(mean.var(axis=0) + typical**2))
+        evidence, draws, _ = evidence_under(likelihood, subject, wide, rng, kept)
         centre = wide.mean[used]
         priors = Normals(mean[:, used] - centre, sd[:, used])
         found[:, subject] = evidence + _log_mean_ratio(priors, wide.sd[used], draws - centre)

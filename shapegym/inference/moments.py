@@ -48,7 +48,7 @@ def stock(likelihood: LinkedLikelihood, prior: Normals, earlier: Bank | None) ->
         worth = 1 / (softmax(bank.log_weights(prior), axis=1) ** 2).sum(axis=1)
         stale = np.flatnonzero(worth < LEAST_WORTH * KEPT)
     wider = Normals(prior.mean, prior.sd * WIDER).where(used)
-    for subject in stale:
+    for subject in stale.tolist():
         rng, own = np.random.default_rng(likelihood.keys[subject]), wider.at(subject)
         evidence, draws, bank.precise[subject] = evidence_under(likelihood, subject, own, rng, KEPT)
         bank.draws[subject][:, used[subject]] = draws

@@ -12,7 +12,7 @@ from shapegym.inference.likelihoods import is_noisy, measure
 from shapegym.inference.links import Link, LinkedLikelihood
 from shapegym.inference.matching import normal_cloud, variances
 from shapegym.inference.method import Columns, parameter_columns
-from shapegym.inference.posterior import SUFFIXES, check_interval, describe
+from shapegym.inference.posterior import SUFFIXES, check_interval, check_suffixes
 
 
 class Summary(NamedTuple):
@@ -57,7 +57,7 @@ def summarise_gaussians(
 def fit_columns(likelihood: LinkedLikelihood, summary: Summary) -> Columns:
     """Each parameter's summary, and the log-likelihood at the estimates."""
     space = likelihood.link.space
-    describe(space, np.empty(0), np.empty(0), 0.9)  # refuses names that the suffixes would repeat
+    check_suffixes(space)
     fixed = np.array([space.fixed.get(name, np.nan) for name in space.names])
     estimate = np.where(np.isnan(fixed), summary.estimate, fixed)
     loglik, error = measure(likelihood.natural, estimate)
