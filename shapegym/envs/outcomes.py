@@ -10,7 +10,7 @@ from shapegym.core.errors import ShapegymError
 SHOWN = ("outcome_0", "outcome_1")
 
 
-class ObserveOutcomes(gym.Wrapper[dict[str, Any], int, int, int], gym.utils.RecordConstructorArgs):
+class ObserveOutcomes(gym.Wrapper[Any, int, Any, int], gym.utils.RecordConstructorArgs):
     """For a task that shows two outcomes: `{"stimulus": ..., "outcomes": [first, second]}`.
 
     The outcomes are those that the last step showed, as a participant saw them, or else 0.
