@@ -15,6 +15,7 @@ from shapegym.inference.newton import Climbs, Objective, climb
 SCREEN = (1, 24, 48, 128, 256, 384, 512)  # points screened, by the number of parameters
 STARTS = (1, 3, 4, 6, 8, 10)
 APART = 0.25
+NEARBY = (0.01, 0.03, 0.08, 0.03, 0.01, 0.04)  # the reach of each restart around the best point
 CLOSE = 3.0  # in log-likelihood
 
 
@@ -61,16 +62,17 @@ def maximise(objective: Objective, n_subjects: int, dims: int, effort: int = 1) 
                 objective, rolling, *_face_starts(objective, rolling, dims), best.heights[rolling]
             ),
         )
-    creased = np.flatnonzero(best.creased)
+    # Kinks leave small hills side by side. With two parameters a search will have met one on its
+    # way; with more, it often has not.
+    creased = np.flatnonzero(best.creased | (dims > 2))
     if len(creased):
-        around = (spread_points(4 * effort, dims) - 0.5) * 0.1
-        starts = np.clip(best.points[creased, None] + around, 0, 1)
+        reach = np.resize(NEARBY, len(NEARBY) * effort)[:, None]
+        starts = np.clip(
+            best.points[creased, None] + reach * (spread_points(len(reach), dims) - 0.5), 0, 1
+        )
+        heights = objective(creased, starts)
         _improve(
-            best,
-            creased,
-            climb(
-                objective, creased, starts, objective(creased, starts), best.heights[creased], 0.003
-            ),
+            best, creased, climb(objective, creased, starts, heights, best.heights[creased], 0.001)
         )
     return Maxima(*best[:3])
 

@@ -46,7 +46,7 @@ def assert_as_good(trials, task, agent):
 @pytest.mark.parametrize("subjects", [8, pytest.param(1000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(("task", "agent"), CASES)
 def test_on_simulated_subjects(task, agent, subjects):
-    assert_as_good(sg.run(task, agent, subjects=subjects, seed=11), task, agent)
+    assert_as_good(sg.run(task, agent, subjects=subjects, seed=subjects), task, agent)
 
 
 @pytest.mark.parametrize(
