@@ -183,11 +183,9 @@ def _root_mean_square(changes: Array) -> float:
     return math.sqrt((known**2).sum() / max(len(known), 1))
 
 
-def _group_table(space: Space, group: Group, against: ByParameter, ends: Array) -> pd.DataFrame:
-    """Each group mean's posterior is Student's t, and so is its test."""
-    link, df = Link(space), 2 * group.shape
-    error = np.sqrt(group.rate / (group.weight * group.shape))
-    reach = special.stdtrit(df, ends[1]) * error
+def _null_means(space: Space, against: ByParameter) -> Array:
+    """What the group means are tested against, on the linked scale."""
+    link = Link(space)
     tested = link.spread_over(against, np.nan)
     null = np.zeros(len(space))
     for axis in np.flatnonzero(~np.isnan(tested)).tolist():
@@ -197,6 +195,14 @@ def _group_table(space: Space, group: Group, against: ByParameter, ends: Array) 
                 f"`against` tests {space.free[axis].name} at {tested[axis]:g}, which is not "
                 "strictly inside its range. Give a value that is."
             )
+    return null
+
+
+def _group_table(space: Space, group: Group, null: Array, ends: Array) -> pd.DataFrame:
+    """Each group mean's posterior is Student's t, and so is its test."""
+    link, df = Link(space), 2 * group.shape
+    error = np.sqrt(group.rate / (group.weight * group.shape))
+    reach = special.stdtrit(df, ends[1]) * error
     t = (group.mean - null) / error
     natural = summarise_gaussians(link, group.mean[None], np.diag(error**2)[None], ends, reach)
     spreads = np.sqrt(group.rate / special.gammainccinv(group.shape, ends[:, None]))
@@ -239,6 +245,7 @@ def _fit(
     )
     priors = priors_for(spaces, prior_mean, prior_variance)
     check_by_parameter("against", against, spaces)
+    nulls = [_null_means(space, against) for space in spaces]
     if not (isinstance(tolerance, numbers.Real) and float(tolerance) > 0):
         raise ShapegymError(f"`tolerance` must be a positive number, not {tolerance!r}.")
     max_iterations = whole_number("max_iterations", max_iterations, least=2, most=10_000)
@@ -255,7 +262,7 @@ def _fit(
         columns["probability"] = main.responsibilities[:, model]
         columns["converged"] &= main.converged
         subjects.append(columns)
-    tables = [_group_table(*each, against, ends) for each in zip(spaces, main.groups, strict=True)]
+    tables = map(functools.partial(_group_table, ends=ends), spaces, main.groups, nulls)
     comparison = {
         "counts": dict(zip(priors, main.counts.tolist(), strict=True)),
         "subjects": int(hierarchy.answered.sum()),

@@ -81,6 +81,11 @@ def test_hbi_learns_a_level_only_from_subjects_who_meet_it(trials):
     assert fits.table["alpha_a"].isna().tolist() == [False] * 10 + [True] * 30
 
 
+def test_hbi_refuses_to_test_against_a_bound(trials):
+    with pytest.raises(sg.ShapegymError, match="alpha at 0"):
+        sg.fit(trials, "Bandit", "ql2", method="hbi", against=0)
+
+
 def test_a_level_never_met_changes_no_evidence(trials):
     trials = trials.assign(kind=trials["subject"] % 2)
     agents = ["ql2", sg.make_agent("ql2", label="split", by={"alpha": "kind"})]

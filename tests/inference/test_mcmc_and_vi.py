@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import signal, special, stats
 
 import shapegym as sg
 from shapegym.inference.diagnostics import diagnose
@@ -150,9 +150,7 @@ def _elpd(result):
 
 def test_trials_are_scored_under_each_draw(sampled, choosers):
     pytest.importorskip("arviz")
-    from shapegym.inference.draws import to_arviz
-
-    data = to_arviz(sampled, pointwise="trial")
+    data = sampled.to_arviz(pointwise="trial")
     bias = data.posterior["bias"].to_numpy().astype(float)[..., choosers["subject"]]
     expected = np.log(np.where(choosers["action"] == 0, bias, 1 - bias))
     assert_allclose(data.log_likelihood["choices"], expected, atol=1e-9)
@@ -166,9 +164,7 @@ def test_without_arviz_the_install_command_is_named(sampled, monkeypatch):
 
 @given(st.floats(0, 0.8), st.integers(0, 1000))
 def test_effective_size_of_an_autoregression(carry, seed):
-    from scipy.signal import lfilter
-
-    draws = lfilter([1], [1, -carry], np.random.default_rng(seed).standard_normal((8, 4000)))
+    draws = signal.lfilter([1], [1, -carry], np.random.default_rng(seed).standard_normal((8, 4000)))
     rhat, ess = diagnose(draws)
     assert rhat < 1.01
     assert ess == pytest.approx(draws.size * (1 - carry) / (1 + carry), rel=0.25)
