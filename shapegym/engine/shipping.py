@@ -14,16 +14,16 @@ import sysconfig
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from importlib.metadata import version
 from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 
-import shapegym
 from shapegym.core.errors import Notice, ShapegymError, notify
 
 _lock = threading.Lock()
-_VERSIONS = f"shapegym {shapegym.__version__} on Python {sys.version_info[0]}.{sys.version_info[1]}"
+_VERSIONS = f"shapegym {version('shapegym')} on Python {sys.version_info[0]}.{sys.version_info[1]}"
 
 
 class _Pickler(cloudpickle.Pickler):
