@@ -101,7 +101,11 @@ def draw_lines(axes: Axes, table: pd.DataFrame, x: str, markers: bool = False) -
     for index, (_, rows) in enumerate(table.groupby("agent", sort=False)):
         at, ink = rows[x].to_numpy(), colour(index)
         axes.fill_between(at, rows["low"], rows["high"], color=ink, alpha=0.12, linewidth=0)
-        look = {"marker": marker(index), "ms": 4 if markers else 3, "linewidth": 1.3}
+        look: dict[str, Any] = {
+            "marker": marker(index),
+            "ms": 4 if markers else 3,
+            "linewidth": 1.3,
+        }
         lines += axes.plot(at, rows["simulated"].to_numpy(), color=ink, **look)
     return [*axes.plot(at, rows["observed"].to_numpy(), "o-", color=INK, ms=4.5, lw=2), *lines]
 

@@ -33,7 +33,7 @@ def draw_frequencies(axes: Axes, models: pd.DataFrame) -> None:
     axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
     name_rows(axes, list(models.index))
     for row, pxp in enumerate(models["pxp"]):
-        style.beside(axes, row, f"PXP {pxp:.2f}", 3, color="#555555", fontsize=SIZE - 1)
+        style.beside(axes, row, f"PXP {pxp:.2f}", 3, color="#555555", size=SIZE - 1)
     name(axes, "The group", "estimated frequency")
 
 

@@ -64,7 +64,8 @@ def as_html(result: Result) -> str:
     """The result's tables, and then its numbers and notes."""
     computed = [n for n in ("correlations", "states") if hasattr(type(result), n)]
     fields = {name: getattr(result, name) for name in [*vars(result), *computed]}
-    tables, lines = [], []
+    tables: list[str] = []
+    lines: list[str] = []
     for name, value in fields.items():
         if isinstance(value, pd.DataFrame) and name != "trials":
             rows = ROWS_SHOWN if len(tables) < 2 or name in computed else 6

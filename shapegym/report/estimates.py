@@ -107,8 +107,8 @@ def plot_parameters(fits: Fits, *, groups: Any = None, figure: Figure | None = N
                 mew=2,
                 markevery=[1],
             )
-        style.beside(axes, row, f"{low:.3g}", -3, color="#666666", fontsize=SIZE - 1)
-        style.beside(axes, row, f"{high:.3g}", 3, color="#666666", fontsize=SIZE - 1)
+        style.beside(axes, row, f"{low:.3g}", -3, color="#666666", size=SIZE - 1)
+        style.beside(axes, row, f"{high:.3g}", 3, color="#666666", size=SIZE - 1)
         style.beside(axes, row, text(labels[row]), -36)
     axes.hlines(np.arange(len(found) + 1) - 0.5, -0.01, 1.01, style.FAINT, linewidth=0.8)
     axes.set(xlim=(-0.01, 1.01), ylim=(len(found) - 0.48, -0.52), xticks=[], yticks=[])

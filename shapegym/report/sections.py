@@ -206,7 +206,7 @@ def the_recovery(recovery: Recovery) -> list[Section]:
 
 def the_record(fits: Fits) -> Section:
     section, about = Section("How to repeat this"), fits.about
-    rows = {
+    rows: dict[str, Any] = {
         name: about[name] for name in ("task", "method", "options", "seed", "data") if name in about
     }
     rows |= {f"agent {each['label']}": each for each in about.get("agents", [])}

@@ -93,7 +93,9 @@ def name_rows(axes: Axes, labels: Sequence[Any]) -> None:
         beside(axes, row, text(label), -5)
 
 
-def beside(axes: Axes, row: float, words: str, points: float, **style: Any) -> None:
+def beside(
+    axes: Axes, row: float, words: str, points: float, size: int = SIZE, color: str = INK
+) -> None:
     """Words so many points to the right of the axes, or to their left if negative."""
     axes.annotate(
         words,
@@ -104,7 +106,8 @@ def beside(axes: Axes, row: float, words: str, points: float, **style: Any) -> N
         ha="left" if points > 0 else "right",
         va="center",
         annotation_clip=False,
-        **{"fontsize": SIZE} | style,
+        fontsize=size,
+        color=color,
     )
 
 
