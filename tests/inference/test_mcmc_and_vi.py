@@ -203,10 +203,14 @@ def test_refuses(choosers, options, message):
 )
 def test_fits_simplexes_kinks_steps_and_hidden_choices(task, agent, method):
     trials = sg.run(task, agent, subjects=5, seed=0)
-    table = sg.fit(trials, task, agent, method=method).table
+    fits = sg.fit(trials, task, agent, method=method)
+    table, true = fits.table, trials.groupby("subject").first()
     assert np.isfinite(table["log_evidence"]).all()
-    for name in table.filter(regex="_low$"):
-        assert table[name[:-4]].between(table[name], table[name[:-3] + "high"]).mean() >= 0.8
+    covered = [
+        true[f"true_{name}"].between(table[f"{name}_low"], table[f"{name}_high"])
+        for name in fits.about["agents"][0]["parameters"]
+    ]
+    assert np.mean(covered) >= 0.5  # five subjects can show only gross faults
 
 
 @pytest.mark.slow
