@@ -21,7 +21,7 @@ from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.engine.simulation import Keys, table_columns, take_turn, task_levels, with_recorder
-from shapegym.engine.trial import NO_ACTION, NO_STEP, begin_block
+from shapegym.engine.trial import NO_ACTION, NO_STEP, begin_block, step_at
 
 BATCH_ROWS = 30_000  # so that a batch's columns stay in the CPU's cache while they are summarised
 
@@ -55,7 +55,7 @@ def play_again(
                 continue
             if task.terminated or task.truncated:
                 task._next_episode()
-            level = task._level() if task_splits else np.int64(recorded["level"])
+            level = task._level() if task_splits else step_at(steps, index).level
             now = Situation(task._state(), task.observe(), task.available(), task.decision, level)
             if recorded["first"]:
                 key = keys.agent[session] + block

@@ -1,7 +1,7 @@
 """An agent on recorded trials, at parameter values that the user gives."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from shapegym.inference.likelihoods import REPEATS, count_particles, likelihood_
 from shapegym.tasks.resolve import TaskLike, as_task
 
 Result = TypeVar("Result")
-Params = Mapping[str, Any] | pd.DataFrame
+Params: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
 ROUGH = 0.5  # a Monte Carlo error that the user should hear of
 
