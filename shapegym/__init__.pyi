@@ -13,6 +13,7 @@ from .analysis.predictive import Prediction as Prediction
 from .analysis.predictive import predict as predict
 from .analysis.recovery import Recovery as Recovery
 from .analysis.recovery import recover as recover
+from .analysis.stay import ImplicitCredit as ImplicitCredit
 from .analysis.stay import Stays as Stays
 from .analysis.stay import implicit_credit as implicit_credit
 from .analysis.stay import stay_probabilities as stay_probabilities

@@ -103,7 +103,7 @@ def fit(
     estimates = chosen.estimate(problem, **options)
     about = settings | {
         "options": plain(options),
-        "evidence": chosen.evidence,
+        "evidence": estimates.details.get("evidence", chosen.evidence),
         "data": study.fingerprint(),
         "source": study.about.get("source"),
         "notes": study.about["notes"],

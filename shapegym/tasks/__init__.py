@@ -2,11 +2,17 @@
 
 from shapegym.core.plugins import hookimpl
 from shapegym.core.task import Task
-from shapegym.tasks import mazes, wurm
 from shapegym.tasks.bandit import Bandit
+from shapegym.tasks.mazes.grid import GridMaze
+from shapegym.tasks.mazes.latent import LatentLearning
+from shapegym.tasks.mazes.shapes import ShapetaskMaze
 from shapegym.tasks.reversal import ReversalBandit
 from shapegym.tasks.shapetask import Shapetask
 from shapegym.tasks.worthy import WorthyBandit
+from shapegym.tasks.wurm.credit_assignment import CreditAssignment
+from shapegym.tasks.wurm.learnability import Learnability
+from shapegym.tasks.wurm.predictability import Predictability
+from shapegym.tasks.wurm.two_step import TwoStep
 
 
 @hookimpl
@@ -16,6 +22,11 @@ def shapegym_tasks() -> dict[str, type[Task]]:
         "ReversalBandit": ReversalBandit,
         "WorthyBandit": WorthyBandit,
         "Shapetask": Shapetask,
-        **mazes.TASKS,
-        **wurm.TASKS,
+        "ShapetaskMaze": ShapetaskMaze,
+        "GridMaze": GridMaze,
+        "LatentLearning": LatentLearning,
+        "Learnability": Learnability,
+        "Predictability": Predictability,
+        "TwoStep": TwoStep,
+        "CreditAssignment": CreditAssignment,
     }
