@@ -44,7 +44,7 @@ class Discounted(QLearning):
 class DualAlpha(QLearning):
     """Q-learning with one rate for good news and another for bad."""
 
-    alpha = None  # type: ignore[assignment]
+    alpha = None
     alpha_pos = Rate()
     alpha_neg = Rate()
 

@@ -143,7 +143,7 @@ class Space:
         values[...] = [self.fixed.get(name, 0.0) for name in self.names]
         values[..., self.free_index] = points
         for members in self._simplexes:
-            left = 1 - sum(self.fixed.get(self.names[index], 0.0) for index in members)
+            left: Any = 1 - sum(self.fixed.get(self.names[index], 0.0) for index in members)
             for index in members:
                 if self.names[index] not in self.fixed:
                     values[..., index] *= left

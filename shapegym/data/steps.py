@@ -1,6 +1,6 @@
 """Recorded trials as the steps that an agent takes through them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -99,7 +99,7 @@ def _link_steps(grid: Array, recorded: Recorded, view: View) -> None:
     task, steps = recorded.task, grid.ravel()
     if task.episodic:
         moved = recorded.columns | {"stimulus": recorded["next_stimulus"]}
-        following, known = Recorded(**vars(recorded) | {"columns": moved}).evaluate(view.index)
+        following, known = replace(recorded, columns=moved).evaluate(view.index)
         steps["teaches"] &= known
         steps["terminal"] = recorded["terminated"] == 1
         steps["truncated"] = ((recorded["truncated"] == 1) | recorded.last) & ~steps["terminal"]

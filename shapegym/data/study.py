@@ -118,7 +118,7 @@ class Study:
         for name in [*self.task.action_columns(), "reward"]:
             for part in self.parts():
                 rows = self.table[name].iloc[self.bounds[part.start] : self.bounds[part.stop]]
-                digest.update(np.nan_to_num(_as_numbers(rows), nan=-1.5).astype(np.float32))
+                digest.update(np.nan_to_num(_as_numbers(rows), nan=-1.5).astype(np.float32).data)
         return digest.hexdigest()[:16]
 
     def onto_table(self, parts: Iterable[tuple[Recorded, Mapping[str, Array]]]) -> dict[str, Array]:

@@ -96,7 +96,8 @@ def generate(arguments: str, lines: list[str]) -> Callable[..., Any]:
 
 @functools.lru_cache(maxsize=256)
 def _define(source: str) -> Callable[..., Any]:
-    exec(source, namespace := {"__name__": __name__})  # type: ignore[var-annotated]
+    namespace: dict[str, Any] = {"__name__": __name__}
+    exec(source, namespace)
     return compiled_as(boundscheck=False)(namespace["generated"])
 
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, typeof
-from numba.core import cgutils, errors, types
+from numba.core import cgutils, errors
 from numba.core import ir as numba_ir
+from numba.core import types as numba_types
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.ir_utils import get_definition, guard
 from numba.core.rewrites import Rewrite, register_rewrite
@@ -21,6 +22,7 @@ from numba.extending import NativeValue, models, register_model, type_callable, 
 from shapegym.core.maths import Array
 from shapegym.engine.packing import Field, Layout
 
+types: Any = numba_types  # its stubs lack much of what it has
 SLOT = ir.IntType(64)
 
 # A type holds only its fingerprint, since numba stores types in its cache.

@@ -47,7 +47,7 @@ def task_levels(by: Mapping[str, str], task: Task) -> Levels:
     sizes = {"block": task.blocks} | {n: c.size_in(task) for n, c in task.columns().items()}
     if task.has_stimulus_column():
         sizes["stimulus"] = task.n_stimuli
-    values = {}
+    values: dict[str, tuple[Any, ...]] = {}
     for name in dict.fromkeys(by.values()):
         if not sizes.get(name):
             raise ShapegymError(

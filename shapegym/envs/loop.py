@@ -1,7 +1,7 @@
 """Play an agent through `reset` and `step`, in Python: any environment, wrapped or not."""
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 
@@ -23,7 +23,7 @@ class GymLoop:
     def __init__(self, space: Space, task: Task, env: gym.Env[Any, Any], episodes: int | None):
         self.space, self.task, self.env, self.episodes = space, task, env, episodes
         self.foreign = task if isinstance(task, ForeignTask) else None
-        self.inner: Any = env.unwrapped
+        self.inner = cast(Any, env.unwrapped)
         self.live: Any = task if self.foreign else self.inner.task
         self.view = space.model.view_in(task).index
         self.blank = build_agent(space, task)

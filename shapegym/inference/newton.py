@@ -56,7 +56,8 @@ def climb(
     climbs = Climbs(starts.reshape(-1, dims).copy(), heights.flatten(), *flags)
     progress = Progress(np.isfinite(climbs.heights), *np.full((3, heights.size), 0.2))
     owners = np.repeat(subjects, shape[1])
-    probe, plan, advance = map(array_kernel, (place_probes, plan_steps, take_steps))
+    probe, plan = array_kernel(place_probes), array_kernel(plan_steps)
+    advance = array_kernel(take_steps)
     for round_ in range(MAX_ROUNDS):
         active = np.flatnonzero(progress.running)
         if not len(active):
