@@ -32,9 +32,8 @@ def _effort(dims: int, noisy: bool, precision: float | None) -> Effort:
     step = (24 if noisy else 192) * (dims + 1) * math.ceil(dims / 6)
     least, most = (3 * step, 21 * step) if noisy else (3 * step, 93 * step)
     finer = max(1.0, (usual / (precision or usual)) ** 2)
-    return Effort(
-        step, least, int(min(most * finer, max(MAX_DRAWS, 2 * least))), precision or usual
-    )
+    most = int(min(most * finer, max(MAX_DRAWS, 2 * least)))
+    return Effort(step, least, most, precision or usual, scouts=0 if noisy else 2 * step)
 
 
 def _subject(

@@ -16,6 +16,7 @@ from shapegym.inference.proposal import Broad, Mixture, effective_size, log_logi
 
 MOST_APPROACHES = 60
 ENOUGH = 0.12  # the share of a round's draws that it must be worth for a proposal to be fitted
+OUTLINE = 0.2  # the share of the draws that count which keep looking for lesser peaks
 
 
 class Effort(NamedTuple):
@@ -25,6 +26,7 @@ class Effort(NamedTuple):
     least: int  # in the first round that counts
     most: int  # in all the rounds that count
     precision: float  # the standard error of the log evidence at which to stop
+    scouts: int = 0  # far out in the priors' tails, where a lesser peak may lie
 
 
 class Sample(NamedTuple):
@@ -68,7 +70,17 @@ def sample_posterior(
     sample = draw(Broad.of(dims), 2 * effort.step)
     if not sample.possible:
         sample = draw(Broad.of(dims), effort.most)
-    worth, evidence = ENOUGH * effort.step, -math.inf
+    worth, evidence, outline = ENOUGH * effort.step, -math.inf, None
+    if effort.scouts and sample.possible:
+        # Closing in on the main peak loses the others. So some later draws come from an outline
+        # of all that looked promising at first.
+        sample = sample.joined(draw(Broad(dims, 2 * Broad.of(dims).scale), effort.scouts))
+        power = flattening(sample.log_weights, 3 * worth)
+        outline = Mixture.fit(sample.logits, sample.weights ** min(power, 0.5), rng)
+
+    def guarded(proposal: Mixture) -> Mixture:
+        return proposal.blended(outline, OUTLINE) if outline else proposal
+
     for _ in range(MOST_APPROACHES):
         if not sample.possible:
             return sample
@@ -79,13 +91,13 @@ def sample_posterior(
             break
         evidence, sample = sample.log_evidence, draw(proposal, effort.step)
 
-    kept = draw(proposal, effort.least)
+    kept = draw(guarded(proposal), effort.least)
     count = drawn = effort.least
     while kept.possible and kept.error > effort.precision and drawn < effort.most:
         power = flattening(kept.log_weights, worth)
         proposal = Mixture.fit(kept.logits, kept.weights**power, rng)
         count = min(2 * count, effort.most - drawn)
-        newest, drawn = draw(proposal, count), drawn + count
+        newest, drawn = draw(guarded(proposal), count), drawn + count
         both = kept.joined(newest)
         kept = newest if newest.possible and newest.error < 0.8 * both.error else both
     return kept

@@ -85,6 +85,15 @@ class Mixture:
         own = top + np.log((1 - self.defence) * relative.sum(axis=0))
         return np.logaddexp(own, math.log(self.defence) + self.broad.log_density(logits))
 
+    def blended(self, other: "Mixture", share: float) -> "Mixture":
+        """With a share of its draws from the components of another."""
+        return replace(
+            self,
+            shares=np.concatenate([(1 - share) * self.shares, share * other.shares]),
+            means=np.concatenate([self.means, other.means]),
+            roots=np.concatenate([self.roots, other.roots]),
+        )
+
     def _densities(self, logits: Array) -> tuple[Array, Array, Array]:
         """Each point's greatest log density, each component's density relative to that, and
         1 + squared distance / freedom."""
