@@ -213,8 +213,8 @@ def _group_table(space: Space, group: Group, null: Array, ends: Array) -> pd.Dat
         Summary(group.mean, error, group.mean - reach, group.mean + reach),
     ).assign(
         spread=group.prior().sd,
-        spread_low=spreads[0],
-        spread_high=spreads[1],
+        spread_lower=spreads[0],
+        spread_upper=spreads[1],
         against=link.points(null),
         t=t,
         df=df,

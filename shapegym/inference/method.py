@@ -126,7 +126,7 @@ def with_counts(columns: Mapping[str, Array], space: Space, steps: Steps) -> Col
     emptied = {
         column: np.where(used[:, index], columns[column], np.nan)
         for index, name in enumerate(space.names)
-        for column in (name + suffix for suffix in ("", "_se", "_sd", "_low", "_high"))
+        for column in (name + suffix for suffix in ("", "_se", "_sd", "_lower", "_upper"))
         if column in columns and (column == name or column not in space.names)
     }
     return {**counted, **columns, **emptied}

@@ -11,7 +11,7 @@ from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.inference.method import Columns
 
-SUFFIXES = ("", "_sd", "_low", "_high")
+SUFFIXES = ("", "_sd", "_lower", "_upper")
 
 
 def check_interval(interval: float) -> float:

@@ -222,8 +222,8 @@ def _group_table(
     tables = [
         group_rows(link, "mean", Summary.of(natural(mean), ends), Summary.of(mean, ends)).assign(
             spread=spread.estimate,
-            spread_low=spread.low,
-            spread_high=spread.high,
+            spread_lower=spread.low,
+            spread_upper=spread.high,
             **checks("group_", "spread_"),
         )
     ]

@@ -37,8 +37,8 @@ def parameters(n_trials, subjects=100):
         for name in RIGHT:
             true = truth[f"true_{name}"]
             row[f"{name} error"] = np.sqrt(np.mean((table[name] - true) ** 2))
-            if f"{name}_low" in table:
-                covered = true.between(table[f"{name}_low"], table[f"{name}_high"])
+            if f"{name}_lower" in table:
+                covered = true.between(table[f"{name}_lower"], table[f"{name}_upper"])
                 row[f"{name} covered"] = covered.mean()
         if method in ("mle", "bayes"):
             both = sg.fit(trials, task, [agent, "random-bias"], method=method, workers=1)

@@ -32,7 +32,7 @@ def test_with_a_sufficient_summary_it_is_exact_bayes_whatever_was_missed():
     assert table["bayes_factor"][0] == pytest.approx(evidence[0] / evidence[1], rel=0.3)
     assert table["strength"].tolist() == ["positive", "negative"]
     posterior = stats.beta(5, 17)
-    found = table.loc[0, ["bias", "bias_low", "bias_high"]].tolist()
+    found = table.loc[0, ["bias", "bias_lower", "bias_upper"]].tolist()
     assert found == pytest.approx([posterior.mean(), *posterior.interval(0.9)], abs=0.015)
 
 

@@ -30,7 +30,7 @@ def test_a_beta_prior_on_a_bias_gives_the_conjugate_posterior(first, second, a, 
     assert row["log_evidence"] == pytest.approx(evidence, abs=0.05)
     assert row["bias"] == pytest.approx(posterior.mean(), abs=0.15 * posterior.std())
     assert row["bias_sd"] == pytest.approx(posterior.std(), rel=0.15)
-    ends = posterior.cdf([row["bias_low"], row["bias_high"]])
+    ends = posterior.cdf([row["bias_lower"], row["bias_upper"]])
     assert ends == pytest.approx([0.1, 0.9], abs=0.04)
 
 

@@ -47,7 +47,7 @@ def test_intervals_cover_as_often_as_they_say(task, n_trials, agent):
     table = sg.fit(trials, task, agent, method="bayes", workers=1).table.set_index("subject")
     truth = trials.groupby("subject").first()
     covered = {
-        name: truth[f"true_{name}"].between(table[f"{name}_low"], table[f"{name}_high"]).mean()
+        name: truth[f"true_{name}"].between(table[f"{name}_lower"], table[f"{name}_upper"]).mean()
         for name in sg.make_agent(agent).parameters()
     }
     print(f"\n{agent}, {n_trials} trials:", covered)

@@ -40,7 +40,7 @@ def test_laplace_matches_cbm(golden, trials, agent):
     for column in expected.filter(regex="^(logit_|log_beta)"):
         close(linked(table, column), expected[column], 1e-3)
         high = stats.norm(expected[column], np.sqrt(expected[f"var_{column}"])).ppf(0.95)
-        close(linked(table, column, "_high"), high, 1e-2)
+        close(linked(table, column, "_upper"), high, 1e-2)
 
 
 def test_hbi_matches_cbm(golden, hbi):

@@ -207,7 +207,7 @@ def test_fits_simplexes_kinks_steps_and_hidden_choices(task, agent, method):
     table, true = fits.table, trials.groupby("subject").first()
     assert np.isfinite(table["log_evidence"]).all()
     covered = [
-        true[f"true_{name}"].between(table[f"{name}_low"], table[f"{name}_high"])
+        true[f"true_{name}"].between(table[f"{name}_lower"], table[f"{name}_upper"])
         for name in fits.about["agents"][0]["parameters"]
     ]
     assert np.mean(covered) >= 0.5  # five subjects can show only gross faults
@@ -227,10 +227,10 @@ def test_mcmc_is_calibrated():
         fits = sg.fit(trials, task, "ql2", method="mcmc", seed=seed, **prior)
         table, group = fits.table, fits.group
         covered.append(
-            [true[n].between(table[f"{n}_low"], table[f"{n}_high"]).mean() for n in true]
+            [true[n].between(table[f"{n}_lower"], table[f"{n}_upper"]).mean() for n in true]
         )
-        groups_covered += [*(group["linked_low"] < mean) & (mean < group["linked_high"])]
-        groups_covered += [*(group["spread_low"] < spread) & (spread < group["spread_high"])]
+        groups_covered += [*(group["linked_lower"] < mean) & (mean < group["linked_upper"])]
+        groups_covered += [*(group["spread_lower"] < spread) & (spread < group["spread_upper"])]
         print(seed, covered[-1], table["converged"].mean(), flush=True)
     print("Covered:", np.mean(covered, axis=0), "and of the groups':", np.mean(groups_covered))
     assert_allclose(np.mean(covered, axis=0), 0.9, atol=0.03)
