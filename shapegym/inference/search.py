@@ -13,7 +13,7 @@ from shapegym.core.maths import Array
 from shapegym.inference.newton import Climbs, Objective, climb
 
 SCREEN = (1, 24, 48, 128, 256, 384, 512)  # points screened, by the number of parameters
-STARTS = (1, 3, 4, 6, 8, 10)
+STARTS = (1, 3, 3, 6, 8, 10)
 APART = 0.25
 NEARBY = (0.01, 0.03, 0.08, 0.03, 0.01, 0.04)  # the reach of each restart around the best point
 CLOSE = 3.0  # in log-likelihood
