@@ -1,19 +1,21 @@
 """Every task under `run`, and every agent under every method, at a small and a large size.
 
-    python tests/benchmarks/width.py run|METHOD... [small]
+    python tests/benchmarks/width.py run|METHOD... [AGENT...] [small]
 
 It prints CPU seconds. The first, small call includes compiling unless that is cached: point
 NUMBA_CACHE_DIR at an empty folder for cold times. A large job that would take over `BUDGET`
-seconds is timed on fewer subjects, and scaled up to 10,000.
+seconds is timed on fewer subjects, and scaled up to 10,000. With `small`, a job is stopped after
+`PATIENCE` seconds.
 """
 
+import signal
 import sys
 import time
 import warnings
 
 import shapegym as sg
 
-BUDGET = 4.0
+BUDGET, PATIENCE = 4.0, 8
 HOMES = {
     "ReversalBandit": [
         "random-bias",
@@ -42,9 +44,17 @@ def sized(name, trials):
 
 
 def seconds(work, *arguments, **options):
+    signal.alarm(PATIENCE if "small" in sys.argv else 0)
     began = time.process_time()
-    work(*arguments, **options)
+    try:
+        work(*arguments, **options)
+    finally:
+        signal.alarm(0)
     return time.process_time() - began
+
+
+def give_up(*_):
+    raise TimeoutError(f"over {PATIENCE} s")
 
 
 def measure(title, name, time_of):
@@ -75,14 +85,16 @@ def time_of_fit(agent, method):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sg.Notice)
-    for method in [word for word in sys.argv[1:] if word != "small"]:
+    signal.signal(signal.SIGALRM, give_up)
+    wanted = set(sys.argv) & set(sg.list_agents())
+    for method in [word for word in sys.argv[1:] if word not in ("small", *wanted)]:
         if method == "run":
             for name in sg.list_tasks():
                 measure(f"run {name}", name, time_of_run)
             continue
         for name, agents in HOMES.items():
-            for agent in agents:
+            for agent in [each for each in agents if each in wanted or not wanted]:
                 try:
                     measure(f"{method} {agent}", name, time_of_fit(agent, method))
-                except sg.ShapegymError as refusal:
-                    print(f"{method} {agent}: refused: {refusal}")
+                except (sg.ShapegymError, TimeoutError) as reason:
+                    print(f"{method} {agent}: {reason}", flush=True)
