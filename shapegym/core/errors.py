@@ -2,6 +2,7 @@
 
 import importlib
 import numbers
+import sys
 import warnings
 from collections.abc import Iterable
 from types import ModuleType
@@ -21,7 +22,11 @@ class Notice(UserWarning):
 
 
 def notify(message: str) -> None:
-    warnings.warn(message, Notice, stacklevel=2)
+    """Warn at the user's own line, however deep in the library the cause was found."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("shapegym."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, Notice, stacklevel=level)
 
 
 def unknown(kind: str, name: object, valid: Iterable[object]) -> ShapegymError:

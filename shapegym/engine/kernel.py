@@ -56,7 +56,12 @@ class Kernel:
         if self._call is None:
             compiled = self._compile(arguments) if self._may_compile else None
             self._call, self.compiled = compiled or self._interpret(), compiled is not None
-        return self._call(*arguments)
+        try:
+            return self._call(*arguments)
+        except IndexError as error:
+            if self.compiled:
+                error.add_note("This is compiled code. With NUMBA_DISABLE_JIT=1 it names the line.")
+            raise
 
     @property
     def copies(self) -> tuple[Any, ...]:

@@ -76,7 +76,7 @@ class Sources:
             self.add(value)
         elif isinstance(value, enum.EnumMeta):
             self.note(tuple(value.__members__.items()))
-        elif isinstance(value, type) and issubclass(value, tuple):
+        elif isinstance(value, type) and issubclass(value, tuple | BaseException):
             self.note((value.__name__, getattr(value, "_fields", None)))
         elif isinstance(value, ModuleType | type) and not _in_library(value):
             used = [n for n in names if _has(value, n) and value not in within]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shapegym.core.agent import Situation, Step
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array, best, compiled_as
 
 NO_ACTION = -1
@@ -114,7 +115,7 @@ def draw(preferences: Array, uniform: float) -> int:
     """A softmax choice. It spoils `preferences`."""
     total = to_weights(preferences)
     if not total >= 1:
-        raise ValueError("The agent's preferences are not numbers: `prefer` gave NaN or infinity.")
+        raise ShapegymError("The agent's `prefer` gave NaN or infinity, so it cannot choose.")
     threshold, reached, choice = uniform * total, 0.0, 0
     for action in range(len(preferences) - 1):
         reached += preferences[action]

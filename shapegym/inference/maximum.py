@@ -148,7 +148,8 @@ def _estimate(
         "log_evidence": -bic / 2,
         "converged": found.converged & np.isfinite(found.heights),
         "at_bound": on_bound.any(axis=1),
-        **parameter_columns(space, values),
+        # Where no point could have made the choices, none is an estimate.
+        **parameter_columns(space, np.where(np.isfinite(loglik)[:, None], values, np.nan)),
         **({} if with_priors else _error_columns(likelihood, found)),
         **({"loglik_se": noise} if noise is not None and is_noisy(likelihood) else {}),
     }

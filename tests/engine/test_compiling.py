@@ -150,8 +150,26 @@ def test_an_index_out_of_range_is_an_error_not_a_wrong_number(trials):
         def prefer(self, state, action):
             return self.q[action + 1]
 
-    with pytest.raises(IndexError):
+    with pytest.raises(IndexError, match="NUMBA_DISABLE_JIT"):
         sg.loglik(trials, "Bandit", Slips, PARAMS)
+
+
+def test_an_agent_whose_preferences_are_not_numbers_has_no_estimates(trials, plain_python):
+    class Broken(Learner):
+        def prefer(self, state, action):
+            return math.nan
+
+    table = sg.fit(trials[trials["trial"] < 3], "Bandit", Broken).table
+    assert table[["alpha", "beta"]].isna().all(axis=None)
+    assert not table["converged"].any()
+    with pytest.raises(sg.ShapegymError, match="NaN"):
+        sg.run("Bandit", Broken)
+
+
+def test_a_notice_points_at_the_users_line(trials):
+    with pytest.warns(sg.Notice, match="counts from 1") as said:
+        sg.score(trials.assign(action=trials["action"] + 1), "Bandit")
+    assert said[0].filename == __file__
 
 
 SCRIPT = """
