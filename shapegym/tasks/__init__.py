@@ -1,32 +1,28 @@
 """The built-in tasks. They arrive through the same hook as a plugin's."""
 
+from pkgutil import resolve_name
+from typing import Any
+
 from shapegym.core.plugins import hookimpl
 from shapegym.core.task import Task
-from shapegym.tasks.bandit import Bandit
-from shapegym.tasks.mazes.grid import GridMaze
-from shapegym.tasks.mazes.latent import LatentLearning
-from shapegym.tasks.mazes.shapes import ShapetaskMaze
-from shapegym.tasks.reversal import ReversalBandit
-from shapegym.tasks.shapetask import Shapetask
-from shapegym.tasks.worthy import WorthyBandit
-from shapegym.tasks.wurm.credit_assignment import CreditAssignment
-from shapegym.tasks.wurm.learnability import Learnability
-from shapegym.tasks.wurm.predictability import Predictability
-from shapegym.tasks.wurm.two_step import TwoStep
+
+
+def _load(name: str) -> Any:
+    return resolve_name(f"{__name__}.{name}")
 
 
 @hookimpl
 def shapegym_tasks() -> dict[str, type[Task]]:
     return {
-        "Bandit": Bandit,
-        "ReversalBandit": ReversalBandit,
-        "WorthyBandit": WorthyBandit,
-        "Shapetask": Shapetask,
-        "ShapetaskMaze": ShapetaskMaze,
-        "GridMaze": GridMaze,
-        "LatentLearning": LatentLearning,
-        "Learnability": Learnability,
-        "Predictability": Predictability,
-        "TwoStep": TwoStep,
-        "CreditAssignment": CreditAssignment,
+        "Bandit": _load("bandit:Bandit"),
+        "ReversalBandit": _load("reversal:ReversalBandit"),
+        "WorthyBandit": _load("worthy:WorthyBandit"),
+        "Shapetask": _load("shapetask:Shapetask"),
+        "ShapetaskMaze": _load("mazes.shapes:ShapetaskMaze"),
+        "GridMaze": _load("mazes.grid:GridMaze"),
+        "LatentLearning": _load("mazes.latent:LatentLearning"),
+        "Learnability": _load("wurm.learnability:Learnability"),
+        "Predictability": _load("wurm.predictability:Predictability"),
+        "TwoStep": _load("wurm.two_step:TwoStep"),
+        "CreditAssignment": _load("wurm.credit_assignment:CreditAssignment"),
     }
