@@ -97,7 +97,7 @@ def test_a_level_never_met_changes_no_evidence(trials):
 def test_bounds_and_priors_on_the_linked_scale_are_honoured(trials):
     capped = sg.make_agent("ql2", bounds={"beta": (1, 3)})
     table = sg.fit(trials, "Bandit", capped, method="laplace").table
-    assert 1 < table["beta_low"].min() < table["beta_high"].max() < 3
+    assert 1 < table["beta_lower"].min() < table["beta_upper"].max() < 3
     prior = {"prior_mean": {"alpha": 1.0}, "prior_variance": {"alpha": 1e-6}}
     table = sg.fit(trials, "Bandit", "ql2", method="laplace", **prior).table
     close(table["alpha"], special.expit(1), 1e-3)
