@@ -123,35 +123,19 @@ def take_turn(
 
 
 class Simulator:
-    """One model playing one task. Each thread makes its own.
+    """One model playing one task. Each thread makes its own."""
 
-    With `keep`, only those columns are recorded.
-    """
-
-    def __init__(self, space: Space, task: Task, keep: tuple[str, ...] | None = None) -> None:
+    def __init__(self, space: Space, task: Task) -> None:
         self.space, self.most_rows = space, task.trials * task.blocks
         agent = build_agent(space, task)
-        self.columns = {
-            name: dtype
-            for name, dtype in table_columns(task, agent).items()
-            if keep is None or name in keep
-        }
+        self.columns = table_columns(task, agent)
         stream = Stream()
         stream._seed(0)
-        self._recorder = with_recorder(task, space, list(self.columns))
-        self.kernel = Kernel(play, Many(self._player(task)), Many(agent, 2), Many(stream))
-
-    def use(self, task: Task) -> None:
-        """From now on, play a task that differs from the first only in its schedule and length."""
-        self.most_rows = task.trials * task.blocks
-        self.kernel.replace_task(self._player(task))
-
-    def _player(self, task: Task) -> Task:
         player = copy.deepcopy(task)
-        player.__class__ = self._recorder
+        player.__class__ = with_recorder(task, space, list(self.columns))
         player._seed(0)
         player._begin()  # which makes the attributes that the task first sets there
-        return player
+        self.kernel = Kernel(play, Many(player), Many(agent, 2), Many(stream))
 
     def allocate(self, n_subjects: int) -> dict[str, Array]:
         rows = n_subjects * self.most_rows
