@@ -10,12 +10,12 @@ import pandas as pd
 from shapegym.analysis import clusters
 from shapegym.analysis.formulas import Term, design_matrix, require_full_rank, terms_of, z_scored
 from shapegym.analysis.recordings import Layout, Recording, channel_order, read_recording
+from shapegym.core.arguments import number, number_range
 from shapegym.core.errors import ShapegymError, import_extra, unknown, whole_number
 from shapegym.core.maths import Array
 from shapegym.core.result import Result
 from shapegym.core.streams import settle_seed, spawn
 from shapegym.data.cells import matches
-from shapegym.tasks.arguments import number, number_range
 
 MAX_PERMUTATIONS = 1_000_000
 ROUNDING = 1e-9  # by which a sample's time may miss the end of a window

@@ -10,7 +10,7 @@ def results_folder(out: Path, names: list[str], report: bool, overwrite: bool) -
     """See that the fits and the named files can be written, and give a folder for work so far."""
     from shapegym.data.stored import claim_stored
     from shapegym.data.writing import claim
-    from shapegym.inference.checkpoint import discard
+    from shapegym.inference.resuming.checkpoint import discard
 
     claim_stored(out / "fits.csv", "fits", overwrite)
     claim([out / name for name in [*names, "report.html"]], overwrite)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shapegym.core.arguments import number_list
 from shapegym.core.display import Display
 from shapegym.core.errors import ShapegymError
 from shapegym.core.streams import spawn
@@ -13,7 +14,6 @@ from shapegym.core.task import Task
 from shapegym.data.provenance import plain
 from shapegym.data.study_file import ADDED_COLUMNS
 from shapegym.experiment.session import Session
-from shapegym.tasks.arguments import number_list
 from shapegym.tasks.resolve import TaskLike, make_task, resolve
 
 MAX_VARIANTS = 1000

@@ -16,10 +16,10 @@ from shapegym.core.task import Task
 from shapegym.data.steps import Steps
 from shapegym.engine.replay import Replay
 from shapegym.engine.simulation import Keys
-from shapegym.inference.abc_smc import Candidate, Generation, evolve
 from shapegym.inference.method import Columns, Estimates, Method, Problem, with_counts
-from shapegym.inference.posterior import as_columns, check_interval, describe
-from shapegym.inference.proposal import Broad, effective_size, to_values
+from shapegym.inference.sampling.abc_smc import Candidate, Generation, evolve
+from shapegym.inference.sampling.posterior import as_columns, check_interval, describe
+from shapegym.inference.sampling.proposal import Broad, effective_size, to_values
 from shapegym.tasks.foreign import ForeignTask
 
 Summaries = Callable[[Recorded], Any] | Sequence[str] | None

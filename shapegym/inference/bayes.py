@@ -14,11 +14,11 @@ from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
-from shapegym.inference.importance import Effort, Sample, sample_posterior
 from shapegym.inference.likelihoods import count_particles, likelihood_for, measure
 from shapegym.inference.method import Columns, Estimates, Method, Problem
-from shapegym.inference.posterior import as_columns, check_interval, describe
-from shapegym.inference.proposal import effective_size, to_values
+from shapegym.inference.sampling.importance import Effort, Sample, sample_posterior
+from shapegym.inference.sampling.posterior import as_columns, check_interval, describe
+from shapegym.inference.sampling.proposal import effective_size, to_values
 
 SUBJECTS_AT_ONCE = 16
 PRECISION, NOISY_PRECISION = 0.012, 0.15

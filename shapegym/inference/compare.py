@@ -12,10 +12,10 @@ from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.result import Result
 from shapegym.inference.covariates import column_by_subject, for_subjects
-from shapegym.inference.evidence import Evidence, EvidenceLike, gather_evidence, one_name
-from shapegym.inference.families import Combinations, family_of
 from shapegym.inference.fits import Fits
-from shapegym.inference.random_effects import (
+from shapegym.inference.selection.evidence import Evidence, EvidenceLike, gather_evidence, one_name
+from shapegym.inference.selection.families import Combinations, family_of
+from shapegym.inference.selection.random_effects import (
     Population,
     check_prior_count,
     exceedance,

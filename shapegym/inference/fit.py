@@ -18,10 +18,10 @@ from shapegym.data.check import check
 from shapegym.data.provenance import describe_model, describe_prior, describe_task, plain
 from shapegym.engine.instance import build_agent
 from shapegym.engine.parallel import as_executor, count_workers
-from shapegym.inference.checkpoint import Checkpoint
-from shapegym.inference.fingerprint import fingerprint
 from shapegym.inference.fits import FIRST_COLUMNS, Fits
 from shapegym.inference.method import Estimates, Method, Problem
+from shapegym.inference.resuming.checkpoint import Checkpoint
+from shapegym.inference.resuming.fingerprint import fingerprint
 from shapegym.tasks.resolve import TaskLike, as_task
 
 # Each method is the `Method` of its name, in capitals, in one of this folder's files.

@@ -18,7 +18,7 @@ from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
 from shapegym.inference.laplace import gaussian_columns
-from shapegym.inference.links import (
+from shapegym.inference.linked.links import (
     ByParameter,
     Link,
     LinkedLikelihood,
@@ -27,15 +27,20 @@ from shapegym.inference.links import (
     particles_for,
     priors_for,
 )
-from shapegym.inference.matching import variances
+from shapegym.inference.linked.matching import variances
+from shapegym.inference.linked.modes import Gaussians, approximate, subjects_at_once
+from shapegym.inference.linked.summaries import (
+    Summary,
+    group_rows,
+    interval_ends,
+    summarise_gaussians,
+)
 from shapegym.inference.method import Columns, Estimates, Method, Problem, with_counts
-from shapegym.inference.modes import Gaussians, approximate, subjects_at_once
-from shapegym.inference.random_effects import (
+from shapegym.inference.selection.random_effects import (
     check_prior_count,
     dirichlet_divergence,
     expected_log_frequencies,
 )
-from shapegym.inference.summaries import Summary, group_rows, interval_ends, summarise_gaussians
 
 # The hyperprior: precision ~ Gamma(SHAPE, RATE); mean ~ N(prior mean, 1 / (WEIGHT × precision)).
 WEIGHT, SHAPE, RATE = 1.0, 0.5, 0.01

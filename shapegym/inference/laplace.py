@@ -7,16 +7,16 @@ import numpy as np
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
-from shapegym.inference.links import (
+from shapegym.inference.linked.links import (
     ByParameter,
     LinkedLikelihood,
     Normals,
     particles_for,
     priors_for,
 )
+from shapegym.inference.linked.modes import Gaussians, approximate, subjects_at_once
+from shapegym.inference.linked.summaries import fit_columns, interval_ends, summarise_gaussians
 from shapegym.inference.method import Columns, Estimates, Method, Problem
-from shapegym.inference.modes import Gaussians, approximate, subjects_at_once
-from shapegym.inference.summaries import fit_columns, interval_ends, summarise_gaussians
 
 
 def gaussian_columns(

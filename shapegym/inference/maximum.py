@@ -12,8 +12,14 @@ from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.likelihoods import count_particles, is_noisy, likelihood_for, measure
 from shapegym.inference.method import Columns, Estimates, Method, Problem, parameter_columns
-from shapegym.inference.search import Maxima, Objective, maximise, maximise_rough, spread_points
-from shapegym.inference.standard_errors import WIDER, standard_errors
+from shapegym.inference.search.smooth import (
+    Maxima,
+    Objective,
+    maximise,
+    maximise_rough,
+    spread_points,
+)
+from shapegym.inference.search.standard_errors import WIDER, standard_errors
 
 SUBJECTS_AT_ONCE = 500
 ON_BOUND = 1e-6  # in the unit cube

@@ -7,12 +7,12 @@ import numpy as np
 
 from shapegym.core.errors import ShapegymError, notify, whole_number
 from shapegym.core.maths import Array
-from shapegym.inference.chains import Chains
-from shapegym.inference.diagnostics import diagnose
-from shapegym.inference.group_model import GroupModel, Groups
-from shapegym.inference.links import ByParameter, LinkedLikelihood, Normals
+from shapegym.inference.hierarchy.chains import Chains
+from shapegym.inference.hierarchy.diagnostics import diagnose
+from shapegym.inference.hierarchy.group_model import GroupModel, Groups
+from shapegym.inference.hierarchy.sampled import EVIDENCE, Drawn, fit_by_draws, name_draws
+from shapegym.inference.linked.links import ByParameter, LinkedLikelihood, Normals
 from shapegym.inference.method import Estimates, Method, Problem
-from shapegym.inference.sampled import EVIDENCE, Drawn, fit_by_draws, name_draws
 
 RHAT, ESS = 1.01, 400
 BURN_IN, WINDOWS = 20, (40, 60, 80)  # sweeps of warm-up; proposals are tuned after each window

@@ -17,7 +17,7 @@ from shapegym.data.schema import schema
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
 from shapegym.engine.parallel import as_finished
-from shapegym.inference.checkpoint import Checkpoint
+from shapegym.inference.resuming.checkpoint import Checkpoint
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")

@@ -12,12 +12,12 @@ import numpy as np
 
 from shapegym.core.errors import whole_number
 from shapegym.core.maths import Array
-from shapegym.inference.group_model import GroupModel, Groups
-from shapegym.inference.links import ByParameter, LinkedLikelihood, Normals
-from shapegym.inference.matching import Matching, Quadratics, diagonal, times, variances
+from shapegym.inference.hierarchy.group_model import GroupModel, Groups
+from shapegym.inference.hierarchy.sampled import EVIDENCE, Drawn, fit_by_draws
+from shapegym.inference.linked.links import ByParameter, LinkedLikelihood, Normals
+from shapegym.inference.linked.matching import Matching, Quadratics, diagonal, times, variances
+from shapegym.inference.linked.modes import approximate
 from shapegym.inference.method import Estimates, Method, Problem
-from shapegym.inference.modes import approximate
-from shapegym.inference.sampled import EVIDENCE, Drawn, fit_by_draws
 
 MAX_ROUNDS = 150
 TOLERANCE = 0.05  # on the group's steps, in its posterior SDs

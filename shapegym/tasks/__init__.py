@@ -14,9 +14,9 @@ def _load(name: str) -> Any:
 @hookimpl
 def shapegym_tasks() -> dict[str, type[Task]]:
     return {
-        "Bandit": _load("bandit:Bandit"),
-        "ReversalBandit": _load("reversal:ReversalBandit"),
-        "WorthyBandit": _load("worthy:WorthyBandit"),
+        "Bandit": _load("bandits.bandit:Bandit"),
+        "ReversalBandit": _load("bandits.reversal:ReversalBandit"),
+        "WorthyBandit": _load("bandits.worthy:WorthyBandit"),
         "Shapetask": _load("shapetask:Shapetask"),
         "ShapetaskMaze": _load("mazes.shapes:ShapetaskMaze"),
         "GridMaze": _load("mazes.grid:GridMaze"),

@@ -16,7 +16,7 @@ from numpyro import distributions as dist
 from numpyro.infer import MCMC, NUTS
 
 import shapegym as sg
-from shapegym.inference.diagnostics import diagnose
+from shapegym.inference.hierarchy.diagnostics import diagnose
 
 SUBJECTS, TRIALS = 50, 1000
 CBM_SECONDS = 27  # its Python port with a numba likelihood, on this case, measured once

@@ -9,8 +9,8 @@ from scipy import stats
 from scipy.special import betaln, gammaln, logsumexp
 
 import shapegym as sg
-from shapegym.inference.importance import Effort, flattening, sample_posterior
-from shapegym.inference.proposal import Mixture, effective_size, log_logistic
+from shapegym.inference.sampling.importance import Effort, flattening, sample_posterior
+from shapegym.inference.sampling.proposal import Mixture, effective_size, log_logistic
 
 
 def choices(first, second):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import shapegym as sg
-from shapegym.inference.random_effects import exceedance
+from shapegym.inference.selection.random_effects import exceedance
 
 CASES = ["clear_winner", "near_tie", "huge_differences", "mixed", "equal_frequencies", "large"]
 

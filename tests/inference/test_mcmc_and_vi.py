@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import signal, special, stats
 
 import shapegym as sg
-from shapegym.inference.diagnostics import diagnose
+from shapegym.inference.hierarchy.diagnostics import diagnose
 
 GRID = np.linspace(-12, 12, 601)
 LEFTS = np.array([3, 9, 14, 15, 16, 18, 20, 22, 25, 29])  # of 30 choices

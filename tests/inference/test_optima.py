@@ -98,7 +98,7 @@ def test_bounds_hold_and_a_fixed_value_may_lie_outside_them():
 
 
 def test_a_search_that_is_cut_short_says_so(monkeypatch):
-    monkeypatch.setattr("shapegym.inference.newton.MAX_ROUNDS", 1)
+    monkeypatch.setattr("shapegym.inference.search.newton.MAX_ROUNDS", 1)
     trials = sg.run("ReversalBandit", "ql2", subjects=5, params={"alpha": 0.4, "beta": 4}, seed=0)
     assert not sg.fit(trials, "ReversalBandit", "ql2").table["converged"].any()
 

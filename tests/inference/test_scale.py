@@ -17,8 +17,8 @@ from shapegym.data import study
 from shapegym.engine import shipping
 from shapegym.inference import fit as fitting
 from shapegym.inference import method
-from shapegym.inference.checkpoint import Checkpoint
-from shapegym.inference.sampled import Part
+from shapegym.inference.hierarchy.sampled import Part
+from shapegym.inference.resuming.checkpoint import Checkpoint
 
 TASK = sg.make_task("ReversalBandit", trials=30)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import shapegym as sg
-from shapegym.tasks.worthy import BAD_DECK, GOOD_DECK, WorthyBandit
+from shapegym.tasks.bandits.worthy import BAD_DECK, GOOD_DECK, WorthyBandit
 
 AGENTS = {
     "RandomBias": "random-bias",

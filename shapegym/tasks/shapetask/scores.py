@@ -7,7 +7,7 @@ import numpy as np
 
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
-from shapegym.tasks.bandit_scores import stay_scores
+from shapegym.tasks.bandits.scores import stay_scores
 
 
 def shapetask_scores(recorded: Recorded, sizes: Array) -> dict[str, Array]:

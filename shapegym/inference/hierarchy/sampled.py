@@ -12,9 +12,8 @@ from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
 from shapegym.inference.covariates import Design, design_for
-from shapegym.inference.group_model import SPREAD_SCALE, GroupModel, Groups
-from shapegym.inference.importance import flattening
-from shapegym.inference.links import (
+from shapegym.inference.hierarchy.group_model import SPREAD_SCALE, GroupModel, Groups
+from shapegym.inference.linked.links import (
     ByParameter,
     Link,
     LinkedLikelihood,
@@ -23,10 +22,11 @@ from shapegym.inference.links import (
     particles_for,
     priors_for,
 )
-from shapegym.inference.marginal import evidence_under, given_groups, leave_one_out
+from shapegym.inference.linked.marginal import evidence_under, given_groups, leave_one_out
+from shapegym.inference.linked.summaries import Summary, fit_columns, group_rows, interval_ends
 from shapegym.inference.method import Columns, Estimates, Problem, with_counts
-from shapegym.inference.proposal import resample
-from shapegym.inference.summaries import Summary, fit_columns, group_rows, interval_ends
+from shapegym.inference.sampling.importance import flattening
+from shapegym.inference.sampling.proposal import resample
 
 SUBJECTS_AT_ONCE = 64  # where they are fitted singly
 MAX_NUMBERS = 250_000_000  # in the draws of one agent: 1 GB

@@ -18,10 +18,10 @@ import numpy as np
 
 from shapegym.core.maths import Array
 from shapegym.engine.kernel import Kernel
-from shapegym.inference.group_model import GroupModel, Groups
-from shapegym.inference.jumps import Jumps
-from shapegym.inference.links import LinkedLikelihood, Normals
-from shapegym.inference.transport import transport
+from shapegym.inference.hierarchy.group_model import GroupModel, Groups
+from shapegym.inference.hierarchy.jumps import Jumps
+from shapegym.inference.hierarchy.transport import transport
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
 from shapegym.inference.vi import approximate_all
 
 MOST_TRIES = 16  # jumps that a subject tries in one sweep

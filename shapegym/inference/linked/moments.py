@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from shapegym.core.maths import Array
-from shapegym.inference.links import LinkedLikelihood, Normals
-from shapegym.inference.marginal import evidence_under
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
+from shapegym.inference.linked.marginal import evidence_under
 
 KEPT = 512
 WIDER = 1.3  # draws are made under a wider prior, so that they serve for those that follow

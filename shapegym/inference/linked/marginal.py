@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from shapegym.core.maths import Array
-from shapegym.inference.group_model import GroupModel, Groups
-from shapegym.inference.importance import Effort, sample_posterior
+from shapegym.inference.hierarchy.group_model import GroupModel, Groups
 from shapegym.inference.likelihoods import is_noisy
-from shapegym.inference.links import LinkedLikelihood, Normals
-from shapegym.inference.proposal import resample
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
+from shapegym.inference.sampling.importance import Effort, sample_posterior
+from shapegym.inference.sampling.proposal import resample
 
 PRECISION, NOISY_PRECISION = 0.03, 0.15
 KEPT = 256  # of a subject's draws for each coordinate, weighed anew for each draw of the group

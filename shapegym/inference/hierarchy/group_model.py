@@ -10,7 +10,7 @@ import numpy as np
 
 from shapegym.core.maths import Array
 from shapegym.inference.covariates import Design
-from shapegym.inference.links import Normals
+from shapegym.inference.linked.links import Normals
 
 SPREAD_SCALE = 1.5  # rates that fill 0 to 1 evenly have a spread of 1.8
 EFFECT_SD = 1.5  # for a contrast, or for one SD of a number

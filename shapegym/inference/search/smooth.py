@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.inference.newton import Climbs, Objective, climb
+from shapegym.inference.search.newton import Climbs, Objective, climb
 
 SCREEN = (1, 24, 48, 128, 256, 384, 512)  # points screened, by the number of parameters
 STARTS = (1, 3, 3, 6, 8, 10)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from shapegym.core.maths import Array
-from shapegym.inference.links import Normals
-from shapegym.inference.proposal import Mixture
+from shapegym.inference.linked.links import Normals
+from shapegym.inference.sampling.proposal import Mixture
 
 FREEDOM = 6
 FITTED = 4  # components at most, beside a wide copy of the whole and the subject's prior

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.inference.proposal import Broad, Mixture, effective_size, log_logistic
+from shapegym.inference.sampling.proposal import Broad, Mixture, effective_size, log_logistic
 
 EVENLY = 0.4  # the share of the simulations that all models get alike
 FROM_PRIOR = 0.25  # the share of a model's draws that come from its prior, which bounds the weights

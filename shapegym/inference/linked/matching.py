@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from shapegym.core.maths import Array
-from shapegym.inference.links import LinkedLikelihood, Normals
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
 
 FASTEST = 0.6  # the largest share of a step that is taken; no variance then grows 2.5-fold
 LONGEST = 1.5  # the furthest that a mean moves in one step, in SDs

@@ -9,10 +9,10 @@ from scipy.special import ndtri
 from shapegym.core.maths import Array
 from shapegym.core.parameters import Simplex
 from shapegym.inference.likelihoods import is_noisy, measure
-from shapegym.inference.links import Link, LinkedLikelihood
-from shapegym.inference.matching import normal_cloud, variances
+from shapegym.inference.linked.links import Link, LinkedLikelihood
+from shapegym.inference.linked.matching import normal_cloud, variances
 from shapegym.inference.method import Columns, parameter_columns
-from shapegym.inference.posterior import SUFFIXES, check_interval, check_suffixes
+from shapegym.inference.sampling.posterior import SUFFIXES, check_interval, check_suffixes
 
 
 class Summary(NamedTuple):

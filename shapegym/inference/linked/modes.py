@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.inference.links import LinkedLikelihood, Normals
-from shapegym.inference.matching import Matching, Quadratics, diagonal, times, variances
-from shapegym.inference.moments import Bank, stock
-from shapegym.inference.search import best_apart, spread_points
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
+from shapegym.inference.linked.matching import Matching, Quadratics, diagonal, times, variances
+from shapegym.inference.linked.moments import Bank, stock
+from shapegym.inference.search.smooth import best_apart, spread_points
 
 Height = Callable[[Array, Array], Array]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from shapegym.core.arguments import number_list, session_length
 from shapegym.core.display import Display
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
@@ -11,10 +12,9 @@ from shapegym.core.recorded import Recorded
 from shapegym.core.rewards import Points, reward_for
 from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task, View
-from shapegym.tasks.arguments import number_list, session_length
-from shapegym.tasks.bandit_display import bandit_display
-from shapegym.tasks.bandit_scene import bandit_scene
-from shapegym.tasks.bandit_scores import bandit_scores, require_rewards
+from shapegym.tasks.bandits.display import bandit_display
+from shapegym.tasks.bandits.scene import bandit_scene
+from shapegym.tasks.bandits.scores import bandit_scores, require_rewards
 
 # Stand-ins for the original cards, with the same means and totals.
 GOOD_DECK = (

@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 
+from shapegym.core.arguments import index_list, number, number_list, session_length
 from shapegym.core.display import Display
 from shapegym.core.errors import ShapegymError, unknown, whole_number
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.scene import Scene
 from shapegym.core.task import MAX_TRIALS, Column, Task, View
-from shapegym.tasks.arguments import index_list, number, number_list, session_length
-from shapegym.tasks.bandit_display import bandit_display
-from shapegym.tasks.bandit_scene import bandit_scene
-from shapegym.tasks.bandit_scores import bandit_scores
+from shapegym.tasks.bandits.display import bandit_display
+from shapegym.tasks.bandits.scene import bandit_scene
+from shapegym.tasks.bandits.scores import bandit_scores
 
 SCHEDULES = {"A": (82, 150, 225), "B": (86, 160, 223), "performance": ()}
 

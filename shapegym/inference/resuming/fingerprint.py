@@ -77,7 +77,7 @@ def fingerprint(study: Study, spaces: list[Space], settings: Any, options: Any) 
         for coordinate in space.free:  # a user's own kind of prior may say little about itself
             sources.note(np.asarray(coordinate.prior.ppf(np.linspace(0.05, 0.95, 10))))
     for folder in ("core", "tasks", "data", "engine", "inference"):
-        for file in sorted((Path(__file__).parents[1] / folder).rglob("*.py")):
+        for file in sorted((Path(__file__).parents[2] / folder).rglob("*.py")):
             digest.update(file.read_bytes())
     for name, values in study.table.items():  # all, as a method's options may name any of them
         digest.update(repr(name).encode())

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.inference.proposal import Broad, Mixture, effective_size, log_logistic
+from shapegym.inference.sampling.proposal import Broad, Mixture, effective_size, log_logistic
 
 MOST_APPROACHES = 60
 ENOUGH = 0.12  # the share of a round's draws that it must be worth for a proposal to be fitted

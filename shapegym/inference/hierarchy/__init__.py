@@ -1,0 +1,1 @@
+"""A group of subjects, and draws from its posterior: what `mcmc` and `vi` are made of."""

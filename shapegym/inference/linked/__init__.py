@@ -1,0 +1,1 @@
+"""Each subject's posterior on the linked scale: what `laplace`, `hbi`, `vi` and `mcmc` share."""

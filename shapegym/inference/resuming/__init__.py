@@ -1,0 +1,1 @@
+"""Carry on a fit that was stopped."""

@@ -1,0 +1,1 @@
+"""Model selection across subjects: what `compare` is made of."""
