@@ -10,8 +10,8 @@ import pandas as pd
 from shapegym.analysis import clusters
 from shapegym.analysis.formulas import Term, design_matrix, require_full_rank, terms_of, z_scored
 from shapegym.analysis.recordings import Layout, Recording, channel_order, read_recording
-from shapegym.core.arguments import number, number_range
-from shapegym.core.errors import ShapegymError, import_extra, unknown, whole_number
+from shapegym.core.arguments import number, number_range, whole_number
+from shapegym.core.errors import ShapegymError, import_extra, unknown
 from shapegym.core.maths import Array
 from shapegym.core.result import Result
 from shapegym.core.streams import settle_seed, spawn

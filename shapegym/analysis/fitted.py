@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shapegym.core.arguments import one_or_more
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.model import AgentLike, Model, as_models
 from shapegym.data.check import check
@@ -45,13 +46,9 @@ def only(study: Study, subjects: Any) -> Study:
     """One subject's trials or several's, in their old order. None stands for all."""
     if subjects is None:
         return study
-    one = isinstance(subjects, str) or not isinstance(subjects, Iterable)
-    names, wanted = (
-        study.subjects.astype(str),
-        pd.Index([subjects] if one else [*subjects]).astype(str),
-    )
+    names, wanted = study.subjects.astype(str), pd.Index(one_or_more(subjects)).astype(str)
     for name in wanted.difference(names):
-        raise unknown("subject", name, [*names[:10], *["…"] * (len(names) > 10)])
+        raise unknown("subject", name, names)
     if not (kept := names.isin(wanted)).any():
         raise ShapegymError("`subjects` is empty. Name some, or leave it out.")
     if kept.all():
@@ -65,8 +62,7 @@ def models_of(fits: Fits, agents: AgentLike | Iterable[AgentLike] | None = None)
     held = {model.label: model for model in fits.models or ()}
     if agents is None and not held:
         raise ShapegymError("These fits do not hold their agents. Give them again: agents=...")
-    several = isinstance(agents, Iterable) and not isinstance(agents, str)
-    wanted: Any = list(held) if agents is None else agents if several else [agents]
+    wanted = list(held) if agents is None else one_or_more(agents)
     models = as_models([held.get(a, a) if isinstance(a, str) else a for a in wanted])
     for model in models:
         if model.label not in (fitted := fits.table["agent"].unique().tolist()):

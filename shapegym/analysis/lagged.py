@@ -1,12 +1,13 @@
 """Regressions of a choice on the trials before it, where two decisions share two outcomes."""
 
-import numpy as np
 import pandas as pd
 
 from shapegym.analysis.formulas import logistic, z_scored
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.data.check import check
+from shapegym.data.study import as_floats
 from shapegym.tasks.resolve import TaskLike, as_task
 from shapegym.tasks.wurm.credit_assignment import CreditAssignment, outcome_reward
 
@@ -35,7 +36,7 @@ def lagged_regression(
         pd.DataFrame(
             {
                 "subject": table["subject"],
-                "choice": _numbers(table, f"action_{d}"),
+                "choice": as_floats(table[f"action_{d}"]),
                 "evidence": _earlier(table, latent(table, f"evidence_decision_{d}"), 1),
                 "weight": latent(table, "weight"),
                 **{
@@ -76,10 +77,10 @@ def history_regression(
     its products with the reward that it caused (`relevant_k`) and the other (`irrelevant_k`).
     """
     table, lags = bandit_trials(trials, task), whole_number("lags", lags, most=MAX_LAGS)
-    rewards = [outcome_reward(_numbers(table, f"points_{d}")) for d in range(2)]
+    rewards = [outcome_reward(as_floats(table[f"points_{d}"])) for d in range(2)]
     decisions = []
     for d in range(2):
-        choice = _numbers(table, f"action_{d}")
+        choice = as_floats(table[f"action_{d}"])
         side = 2 * choice - 1
         past = {"relevant": side * rewards[d], "irrelevant": side * rewards[1 - d], "choice": side}
         predictors = {
@@ -110,11 +111,7 @@ def latent(table: pd.DataFrame, name: str) -> Array:
             f"The table has no column `{name}`. Pass the result of `latents`, for an agent that "
             "weighs a correct policy against an incorrect one."
         )
-    return _numbers(table, name)
-
-
-def _numbers(table: pd.DataFrame, name: str) -> Array:
-    return table[name].to_numpy(float, na_value=np.nan)
+    return as_floats(table[name])
 
 
 def _earlier(table: pd.DataFrame, values: Array, lag: int) -> Array:

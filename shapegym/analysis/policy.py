@@ -68,7 +68,7 @@ class Policy(Result):
         """One subject's own policy."""
         at = np.flatnonzero(self.names.astype(str) == str(subject))
         if not len(at):
-            raise unknown("subject", subject, [*self.names[:20], *["…"] * (len(self.names) > 20)])
+            raise unknown("subject", subject, self.names)
         return replace(self, names=self.names[at], values=self.values[at])
 
     def __repr__(self) -> str:
@@ -168,7 +168,7 @@ def _read(space: Space, steps: Steps, values: Array, seed: int, atlas: Atlas, sm
         steps.rows,
         steps.bounds,
         spawn(seed, "agent", steps.numbers),
-        values.take(space.slots, axis=1),
+        space.by_level(values),
         notes,
         atlas.situations,
         out,

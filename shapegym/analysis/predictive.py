@@ -11,7 +11,9 @@ import pandas as pd
 from shapegym.analysis.fitted import models_of, only, study_of
 from shapegym.analysis.scoring import check_repeats, known_mean, numeric, scores_by
 from shapegym.analysis.sessions import play_afresh, surplus
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.columns import joined
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike
 from shapegym.core.recorded import Recorded
@@ -209,7 +211,7 @@ class _Tally:
         return _long(columns, agent=self.labels, score=self.names)
 
     def scores(self) -> pd.DataFrame:
-        columns = {n: np.concatenate([each[n] for each in self.each], 1) for n in self.each[0]}
+        columns = joined(self.each, axis=1)
         subjects = self.subjects[0].append(self.subjects[1:])
         return _long(columns, agent=self.labels, subject=subjects, score=self.names)
 

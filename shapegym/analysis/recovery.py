@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError, unknown, whole_number
-from shapegym.core.model import AgentLike, Model, as_models
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, unknown
+from shapegym.core.model import AgentLike, as_models
 from shapegym.core.result import Result
-from shapegym.core.space import Space
 from shapegym.core.streams import settle_seed, spawn
-from shapegym.core.task import Task
 from shapegym.data.check import MAX_ROWS
 from shapegym.data.provenance import describe_model, plain
 from shapegym.data.schema import MARK
-from shapegym.engine.instance import build_agent
-from shapegym.engine.simulation import task_levels
+from shapegym.engine.simulation import playing_space
 from shapegym.envs.run import run
 from shapegym.inference.fit import find_method, fit
 from shapegym.inference.fits import Fits
@@ -139,13 +137,6 @@ def recover(
     return Recovery(
         counts / subjects, counts / counts.sum(), pd.concat(pairs, ignore_index=True), fits
     )
-
-
-def playing_space(model: Model, task: Task) -> Space:
-    """A model's parameters in a simulation. An unsuited agent is refused here, before any work."""
-    space = Space(model, task.n_actions, task_levels(model.by, task))
-    build_agent(space, task)
-    return space
 
 
 def _count_wins(table: pd.DataFrame, simulated: list[str], fitted: list[str]) -> pd.DataFrame:

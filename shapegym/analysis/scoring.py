@@ -1,6 +1,6 @@
 """Simulate and score a few subjects at a time, with no trial table in between."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -80,7 +80,3 @@ def known_mean(values: Array, axis: int) -> Array:
 
 def split(items: Array, size: int) -> list[Array]:
     return np.split(items, range(max(size, 1), len(items), max(size, 1)))
-
-
-def joined(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

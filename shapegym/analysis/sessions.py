@@ -6,15 +6,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from shapegym.analysis.recovery import playing_space
-from shapegym.analysis.scoring import as_recorded, joined, split
+from shapegym.analysis.scoring import as_recorded, split
+from shapegym.core.columns import joined
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.space import Space
 from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
 from shapegym.engine.replay import Replay, rows_of, session_of
-from shapegym.engine.simulation import Keys
+from shapegym.engine.simulation import Keys, playing_space
 from shapegym.envs.run import play
 
 

@@ -10,18 +10,19 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from shapegym.analysis.recovery import playing_space, recover
+from shapegym.analysis.recovery import recover
 from shapegym.analysis.scoring import (
     ROWS_AT_ONCE,
     Player,
     check_repeats,
-    joined,
     known_mean,
     numeric,
     scores_by,
     split,
 )
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.columns import joined
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike, Model, as_models, make_agent
 from shapegym.core.recorded import Recorded
@@ -32,7 +33,7 @@ from shapegym.data.check import MAX_ROWS
 from shapegym.data.provenance import describe_model, describe_task, plain
 from shapegym.data.schema import MARK
 from shapegym.engine.parallel import parallel_map
-from shapegym.engine.simulation import Keys
+from shapegym.engine.simulation import Keys, playing_space
 from shapegym.envs.run import SMALL_JOB, draw_parameters, run
 from shapegym.tasks.resolve import TaskLike, make_task, resolve
 

@@ -1,18 +1,28 @@
-"""Checks of the arguments that several tasks take."""
+"""Checks of the arguments that users give."""
 
+import numbers
 import reprlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
-from shapegym.core.task import MAX_TRIALS
 
 
-def session_length(trials: Any, blocks: Any) -> tuple[int, int]:
-    trials = whole_number("trials", trials, most=MAX_TRIALS)
-    return trials, whole_number("blocks", blocks, most=MAX_TRIALS // trials)
+def one_or_more(given: Any) -> list[Any]:
+    """The items of a list or the like. Anything else, text included, is one item."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def whole_number(name: str, value: Any, least: int = 1, most: int = 2**63 - 1) -> int:
+    """`value` as an int, or an error that names the argument and its limits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ShapegymError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise ShapegymError(f"`{name}` is {value:,}, past the limit of {most:,}.")
+    return int(value)
 
 
 def number_list(

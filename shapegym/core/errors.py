@@ -1,12 +1,10 @@
 """How the library speaks to its user."""
 
 import importlib
-import numbers
 import sys
 import warnings
 from collections.abc import Iterable
 from types import ModuleType
-from typing import Any
 
 
 class ShapegymError(ValueError):
@@ -29,19 +27,15 @@ def notify(message: str) -> None:
     warnings.warn(message, Notice, stacklevel=level)
 
 
+def listed(items: Iterable[object], most: int = 10) -> str:
+    """Some names for a message, which says how many more there are."""
+    names = [str(item) for item in items]
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
 def unknown(kind: str, name: object, valid: Iterable[object]) -> ShapegymError:
     """The error for a name that is not among the valid ones."""
-    options = ", ".join(str(option) for option in valid) or "none"
-    return ShapegymError(f"Unknown {kind} {name!r}. Choose from: {options}.")
-
-
-def whole_number(name: str, value: Any, least: int = 1, most: int = 2**63 - 1) -> int:
-    """`value` as an int, or an error that names the argument and its limits."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ShapegymError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
-    if int(value) > most:
-        raise ShapegymError(f"`{name}` is {value:,}, past the limit of {most:,}.")
-    return int(value)
+    return ShapegymError(f"Unknown {kind} {name!r}. Choose from: {listed(valid, 60) or 'none'}.")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from shapegym.core.agent import Agent, Option
+from shapegym.core.arguments import one_or_more
 from shapegym.core.errors import ShapegymError, Unsuited, unknown
 from shapegym.core.parameters import InverseTemperature, Parameter, Simplex, declared
 from shapegym.core.plugins import look_up
@@ -116,8 +117,7 @@ def as_model(agent: AgentLike) -> Model:
 
 def as_models(agents: AgentLike | Iterable[AgentLike]) -> list[Model]:
     """One agent or several, each with a label of its own."""
-    several = isinstance(agents, Iterable) and not isinstance(agents, str)
-    models = [as_model(agent) for agent in (agents if several else [agents])]  # type: ignore
+    models = [as_model(agent) for agent in one_or_more(agents)]
     labels = [model.label for model in models]
     if not models:
         raise ShapegymError("No agent was given. `list_agents()` shows those that are installed.")

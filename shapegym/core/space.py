@@ -150,6 +150,10 @@ class Space:
                     left = left - values[..., index]
         return values
 
+    def by_level(self, values: Array) -> Array:
+        """From rows of `names` to rows × levels × the numbers that the agent holds."""
+        return values.take(self.slots, axis=1)
+
     def from_quantiles(self, shares: Array) -> Array:
         """Points at the given quantiles of the priors: uniform shares give draws from them."""
         points = np.empty(shares.shape)
@@ -169,6 +173,10 @@ class Space:
         acts = np.zeros((len(self.slots), len(self.names)), bool)
         np.put_along_axis(acts, self.slots, True, axis=1)
         return levels_met @ acts
+
+    def free_used(self, levels_met: Array) -> Array:
+        """The same for subjects × coordinates."""
+        return self.used(levels_met)[:, self.free_index]
 
     def given(self, params: Mapping[str, Any], n_subjects: int) -> Array:
         """Subjects × names from a user's values, with NaN for those left out."""

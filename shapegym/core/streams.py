@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shapegym.core.errors import whole_number
+from shapegym.core.arguments import whole_number
 from shapegym.core.maths import Array, compiled_as
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -87,3 +87,9 @@ class Stream:
         for last in range(len(items) - 1, 0, -1):
             other = self.random_index(last + 1)
             items[last], items[other] = items[other], items[last]
+
+
+def new_stream(key: int = 0) -> Stream:
+    stream = Stream()
+    stream._seed(key)
+    return stream

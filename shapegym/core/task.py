@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from shapegym.core.arguments import whole_number
 from shapegym.core.display import Display
 from shapegym.core.maths import Array
 from shapegym.core.parameters import Declaration, declared
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 
 MAX_TRIALS = 10_000_000  # for one subject
 ALL_ACTIONS = -1
+
+
+def session_length(trials: Any, blocks: Any) -> tuple[int, int]:
+    trials = whole_number("trials", trials, most=MAX_TRIALS)
+    return trials, whole_number("blocks", blocks, most=MAX_TRIALS // trials)
 
 
 class Column(Declaration):

@@ -13,7 +13,7 @@ from shapegym.core.task import Task
 from shapegym.data.cells import as_numbers, emptied, put, refuse, to_column, try_numbers
 from shapegym.data.codes import Counting, code_words, read_codes, read_points, read_wins, recode
 from shapegym.data.misses import drop_other_rows, empty_misses
-from shapegym.data.names import match_columns, our_name, plain
+from shapegym.data.names import match_columns, our_name, simplified
 from shapegym.data.order import put_in_order
 from shapegym.data.schema import MARK, Field, schema
 from shapegym.data.study import Study
@@ -72,7 +72,7 @@ def check_renamed(
     _require_columns(table, task, notes)
 
     certain = fields if known else {*codes, *(set(table.columns) - given)}
-    aliased = {ours for theirs, ours in renames.items() if plain(theirs) != plain(ours)}
+    aliased = {ours for theirs, ours in renames.items() if simplified(theirs) != simplified(ours)}
     in_our_form = aliased.isdisjoint(["trial", *task.action_columns()]) and "trial" in table
     from_zero = not known and in_our_form and (try_numbers(table["trial"])[0] == 0).any()
     _read_columns(table, task, certain, "like trials" if from_zero else "unknown", notes)
@@ -96,7 +96,7 @@ def check_renamed(
 
 
 def _add_gains_and_losses(table: pd.DataFrame, notes: list[str]) -> None:
-    found = {plain(name): name for name in table.columns.tolist()}
+    found = {simplified(name): name for name in table.columns.tolist()}
     if {"gain", "loss"} <= set(found) and not {"reward", "points"} & set(found):
         gain, loss = (as_numbers(table[found[name]]).astype(float) for name in ("gain", "loss"))
         table["reward"] = gain - np.abs(loss)

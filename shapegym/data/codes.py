@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import ShapegymError, listed
 from shapegym.core.maths import Array
 from shapegym.core.rewards import Points, WinOrLose
 from shapegym.data.cells import (
@@ -50,8 +50,8 @@ def code_words(actions: pd.Series, size: int, notes: list[str]) -> tuple[str, ..
     present = pd.Series(sorted(as_text(actions.drop_duplicates()).dropna().unique()), dtype=object)
     if len(present) != size or not try_numbers(present)[1].all():
         return ()
-    listed = ", ".join(f"{text} = {code}" for code, text in enumerate(present))
-    notes.append(f"`{actions.name}` holds words, which were coded {listed}.")
+    coded = ", ".join(f"{text} = {code}" for code, text in enumerate(present))
+    notes.append(f"`{actions.name}` holds words, which were coded {coded}.")
     return tuple(present)
 
 
@@ -99,7 +99,7 @@ def _read_words(values: pd.Series, words: Array, known: Sequence[str], size: int
         texts = as_text(values)
         counts = texts[unread & words if (unread & words).any() else unread].value_counts()
         seen = sorted(texts.dropna().unique())
-        shown = ", ".join(text[:20] for text in seen[:8]) + ", …" * (len(seen) > 8)
+        shown = listed(text[:20] for text in seen)
         expected = ", ".join(known) if known else f"{size} codes"
         refuse(
             values,
@@ -128,7 +128,7 @@ def read_wins(values: pd.Series, pays: WinOrLose, known: bool, notes: list[str])
         )
         return np.where(np.isnan(numbers), np.nan, np.where(numbers == distinct[1], *pays[1::-1]))
     odd = ~ours & ~np.isnan(numbers)
-    shown = ", ".join(f"{value:g}" for value in distinct[:6]) + ", …" * (len(distinct) > 6)
+    shown = listed(f"{value:g}" for value in distinct)
     refuse(
         values,
         numbers == distinct[counts.argmin()] if len(distinct) == 3 or not odd.any() else odd,

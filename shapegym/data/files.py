@@ -16,7 +16,7 @@ import pandas as pd
 
 from shapegym.core.errors import ShapegymError, import_extra, unknown
 from shapegym.data.cells import PADDED, distinct, number_in, tidy, word
-from shapegym.data.names import plain
+from shapegym.data.names import simplified
 from shapegym.data.schema import MARK
 from shapegym.data.stored import fetch, find_stored, is_intact, read_parquet
 
@@ -50,7 +50,7 @@ class Sheet:
 def open_file(
     path: Path, known: Collection[str], encoding: str | None = None, sheets: Sequence[str] = ()
 ) -> list[Sheet]:
-    """`known` holds the plain names of the columns that are looked for."""
+    """`known` holds the simplified names of the columns that are looked for."""
     suffix = path.suffix.lower()
     if suffix in UNREAD:
         raise ShapegymError(f"{path} is not CSV, TSV, Parquet or xlsx. Save it as one of those.")
@@ -143,7 +143,7 @@ def _find_header(rows: Sequence[Any], known: Collection[str]) -> tuple[tuple[int
     """The merit and the place of the first row with the most known names, then the most words."""
     best = (0, 0), 0
     for at, row in enumerate(rows):
-        names = len({name for name in map(plain, row) if name in known})
+        names = len({name for name in map(simplified, row) if name in known})
         if names >= best[0][0]:
             merit = names, sum(cell.strip()[:1].isalpha() for cell in row)
             best = (merit, at) if merit > best[0] else best
@@ -185,7 +185,7 @@ def _below_header(path: Path, grid: Any, at: int, known: Collection[str], title:
         body, rows = body[~blank], rows[~blank]
     places: dict[str, int] = {}
     for place, name in enumerate(names):
-        if name in places and plain(name) in known:
+        if name in places and simplified(name) in known:
             raise ShapegymError(f"{sheet.name} has two columns called `{name}`. Rename one.")
         if name or not _blank_rows(body[:, place : place + 1]).all():
             places[name if name and name not in places else f"{name or 'column'}#{place + 1}"] = (

@@ -26,7 +26,7 @@ ALIASES = {
 
 
 @functools.lru_cache(4096)
-def plain(name: Any) -> str:
+def simplified(name: Any) -> str:
     """A name without the letter case, spaces and punctuation that people vary."""
     return re.sub(r"[\s_.\-]", "", tidy(name)).casefold()
 
@@ -34,7 +34,9 @@ def plain(name: Any) -> str:
 def find_name(names: Iterable[Any], name: str) -> Any:
     """The one column that a user's name for it means."""
     names = list(names)
-    matches = [c for c in names if c == name] or [c for c in names if plain(c) == plain(name)]
+    matches = [c for c in names if c == name] or [
+        c for c in names if simplified(c) == simplified(name)
+    ]
     if not matches:
         raise unknown("column", name, names)
     if len(matches) > 1:
@@ -50,20 +52,20 @@ def our_name(table: pd.DataFrame, renames: Mapping[Any, str], name: str) -> str:
     """A column of a renamed table, which users may name as the file does, or as we do."""
     if name in table:
         return name
-    theirs = {plain(each) for each in renames}
-    ours = [each for each in table.columns if plain(each) not in theirs]
+    theirs = {simplified(each) for each in renames}
+    ours = [each for each in table.columns if simplified(each) not in theirs]
     found = find_name([*ours, *renames], name)
     return renames.get(found, found)
 
 
 def other_names(task: Task, ours: str) -> list[str]:
-    theirs = [plain(alias) for alias, to in task.aliases.items() if to == ours]
+    theirs = [simplified(alias) for alias, to in task.aliases.items() if to == ours]
     return [*ALIASES.get(ours, ()), *theirs]
 
 
 def known_names(task: Task) -> set[str]:
-    """All the plain names that a column of this task may go by."""
-    return {name for ours in schema(task) for name in (plain(ours), *other_names(task, ours))}
+    """All the simplified names that a column of this task may go by."""
+    return {name for ours in schema(task) for name in (simplified(ours), *other_names(task, ours))}
 
 
 def match_columns(
@@ -75,8 +77,12 @@ def match_columns(
         raise ShapegymError(f"There are two columns called `{twice}`. Rename one.")
     renames: dict[Any, str] = {}
     for ours, theirs in columns.items():
-        present = set(map(plain, names))
-        if plain(ours) in present and theirs in schema(task) and plain(theirs) not in present:
+        present = set(map(simplified, names))
+        if (
+            simplified(ours) in present
+            and theirs in schema(task)
+            and simplified(theirs) not in present
+        ):
             raise ShapegymError(
                 f'There is no column `{theirs}`. Our name goes first: columns={{"{theirs}": '
                 f'"{ours}"}}, or --column {theirs}={ours} on the command line.'
@@ -95,8 +101,8 @@ def match_columns(
         if ours in renames.values() or (ours in names and ours not in renames):
             continue
         free = [name for name in names if name not in renames]
-        exact = [name for name in free if plain(name) == plain(ours)]
-        matches = exact or [name for name in free if plain(name) in other_names(task, ours)]
+        exact = [name for name in free if simplified(name) == simplified(ours)]
+        matches = exact or [name for name in free if simplified(name) in other_names(task, ours)]
         if len(matches) > 1:
             raise ShapegymError(
                 f"Each of the columns {matches} could be `{ours}`. "

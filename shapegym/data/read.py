@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError, notify
+from shapegym.core.errors import ShapegymError, listed, notify
 from shapegym.core.task import Task
-from shapegym.data import provenance
 from shapegym.data.cells import PLACE, distinct, matches, put, word
 from shapegym.data.check import MAX_ROWS, check_renamed
 from shapegym.data.files import Sheet, open_file, typed_column
-from shapegym.data.names import known_names, match_columns, our_name, plain
+from shapegym.data.names import known_names, match_columns, our_name, simplified
+from shapegym.data.provenance import describe_task, plain
 from shapegym.data.schema import MARK, schema
 from shapegym.data.sessions import is_study, read_study
 from shapegym.data.stored import PathLike, find_stored
@@ -85,7 +85,7 @@ def read(
         raise ShapegymError("`min_rt`, `max_away` and `unfinished` apply only to a browser study.")
 
     task, named = as_task(task), [*(missed or {}), *(where or {}), *(codes or {})]
-    known = known_names(task) | {plain(name) for name in [*(columns or {}).values(), *named]}
+    known = known_names(task) | {simplified(name) for name in [*(columns or {}).values(), *named]}
     sheets = _open_all(files, known, encoding, [sheet] if isinstance(sheet, str) else sheet or ())
     renames = _rename(sheets, task, columns or {}, notes)
     for each in sheets:
@@ -107,10 +107,8 @@ def read(
     for name in (texts | set(codes or ())).intersection(table.columns).difference(schema(task)):
         table[name] = typed_column(table[name])
     if about is None or any(given.values()):
-        source = {"files": [each.name for each in sheets], **provenance.plain(given)}
-        table.attrs = {
-            MARK: {"task": provenance.describe_task(task), **study.about, "source": source}
-        }
+        source = {"files": [each.name for each in sheets], **plain(given)}
+        table.attrs = {MARK: {"task": describe_task(task), **study.about, "source": source}}
     return table
 
 
@@ -205,8 +203,8 @@ def _join(
 
     # A column that one file lacks would pass for a run of missed responses.
     needed = {*schema(task), *(renames.get(name, name) for name in named)} - {"subject"}
-    needed = {plain(name) for name in needed}
-    for name in [name for name in table.columns if plain(name) in needed]:
+    needed = {simplified(name) for name in needed}
+    for name in [name for name in table.columns if simplified(name) in needed]:
         for sheet in sheets:
             if name not in sheet.table and len(sheet.table):
                 raise ShapegymError(
@@ -231,7 +229,7 @@ def _keep(
         values = table[our_name(table, renames, name)]
         kept = matches(values, wanted)
         if not kept.any():
-            held = ", ".join(str(cell)[:30] for cell in distinct(values)[1][:10])
+            held = listed(str(cell)[:30] for cell in distinct(values)[1])
             raise ShapegymError(f"`where` keeps no row with {wanted!r} in `{name}`. It has {held}.")
         notes.append(f"`where` left out {(~kept).sum():,} of {len(kept):,} rows by `{name}`.")
         table = table.take(np.flatnonzero(kept))

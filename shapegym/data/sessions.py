@@ -100,7 +100,7 @@ def read_study(
         values = table[find_column(table, name)]
         table = table[matches(values, wanted)]
         if table.empty:
-            raise unknown(f"value of `{name}`", wanted, values.unique()[:MOST_NAMED])
+            raise unknown(f"value of `{name}`", wanted, values.unique())
 
     variants = {name: design["variants"][name] for name in table["variant"].unique()}
     task = _served_task(design, next(iter(variants))) if task is None else as_task(task)

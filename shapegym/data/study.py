@@ -61,7 +61,7 @@ class Study:
         """Some subjects' trials with their gaps filled, completed by the task."""
         first, end = self.bounds[part.start], self.bounds[part.stop]
         columns = {
-            name: _as_numbers(self.table[name].iloc[first:end], field.labels)
+            name: as_floats(self.table[name].iloc[first:end], field.labels)
             for name, field in schema(self.task).items()
             if name in self.table and name != "subject"
         }
@@ -81,6 +81,12 @@ class Study:
         recorded = _fill_gaps(recorded)
         task.complete(recorded)
         return recorded
+
+    def scores(self) -> pd.DataFrame:
+        """The task's behavioural scores, by subject."""
+        recorded = map(self.recorded, self.parts())
+        parts = [pd.DataFrame(each.task.scores(each)) for each in recorded]
+        return pd.concat(parts).set_index(self.subjects)
 
     def levels(self, by: Mapping[str, str]) -> Levels:
         values = {}
@@ -118,7 +124,7 @@ class Study:
         for name in [*self.task.action_columns(), "reward"]:
             for part in self.parts():
                 rows = self.table[name].iloc[self.bounds[part.start] : self.bounds[part.stop]]
-                digest.update(np.nan_to_num(_as_numbers(rows), nan=-1.5).astype(np.float32).data)
+                digest.update(np.nan_to_num(as_floats(rows), nan=-1.5).astype(np.float32).data)
         return digest.hexdigest()[:16]
 
     def onto_table(self, parts: Iterable[tuple[Recorded, Mapping[str, Array]]]) -> dict[str, Array]:
@@ -139,13 +145,14 @@ def run_starts(values: pd.Series) -> Array:
     return np.flatnonzero(np.append(True, np.asarray(items[1:] != items[:-1], bool)))
 
 
-def _as_numbers(values: pd.Series, labels: tuple[str, ...] = ()) -> Array:
+def as_floats(values: pd.Series, labels: tuple[str, ...] = ()) -> Array:
+    """A copy of a checked column, with labels as their codes and NaN for what is empty."""
     if labels and not pd.api.types.is_numeric_dtype(values):
         codes = pd.Index(labels).get_indexer(values)
         return np.where(codes < 0, np.nan, codes)
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "biuf":
         return values.to_numpy().astype(float)
-    return values.to_numpy(float, na_value=np.nan)
+    return values.to_numpy(float, copy=True, na_value=np.nan)
 
 
 def _fill_gaps(recorded: Recorded) -> Recorded:

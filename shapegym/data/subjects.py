@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import ShapegymError, listed
 from shapegym.data.cells import as_text, distinct, put, refuse, tidy, try_numbers
 from shapegym.data.files import Sheet, open_file, typed_column
-from shapegym.data.names import ALIASES, plain
+from shapegym.data.names import ALIASES, simplified
 
 BIDS_SUBJECT = re.compile(r"(?:^|_)(sub-[^_.]+)")
 BIDS_RUN = re.compile(r"_(?:ses|run)-[^_.]+")
@@ -39,7 +39,7 @@ def read_subjects(values: pd.Series, notes: list[str]) -> Any:
     present = list(dict.fromkeys(name for name in names if name))
     loose = Counter(name.casefold().lstrip("0") for name in present)
     if alike := [name for name in present if loose[name.casefold().lstrip("0")] > 1]:
-        notes.append(f"These were taken as different subjects: {', '.join(alike[:10])}.")
+        notes.append(f"These were taken as different subjects: {listed(alike)}.")
     if all(name.endswith(".0") and WHOLE_NUMBER.fullmatch(name[:-2]) for name in present):
         names = [name and name[:-2] for name in names]  # a column of floats, as pandas writes it
     if all(WHOLE_NUMBER.fullmatch(name) for name in names if name):
@@ -103,7 +103,7 @@ def read_by_subject(path: Path, encoding: str | None = None) -> pd.DataFrame:
 
 
 def _with_subject_column(table: pd.DataFrame) -> pd.DataFrame:
-    found = [name for name in table if plain(name) in SUBJECT_NAMES]
+    found = [name for name in table if simplified(name) in SUBJECT_NAMES]
     if "subject" in table or not found:
         return table
     if len(found) > 1:
@@ -120,21 +120,20 @@ def join_participants(table: pd.DataFrame, people: pd.DataFrame, notes: list[str
             "Call one `subject` or `participant_id`."
         )
     people = people[people["subject"].notna()]
-    listed = pd.Index([_bare(name) for name in people["subject"]], dtype=object)
-    if listed.has_duplicates:
-        twice = people["subject"][listed.duplicated()].iloc[0]
+    known = pd.Index([_bare(name) for name in people["subject"]], dtype=object)
+    if known.has_duplicates:
+        twice = people["subject"][known.duplicated()].iloc[0]
         raise ShapegymError(f"The participants table has two rows for subject {twice}. Keep one.")
     codes, names = distinct(table["subject"])
-    rows = listed.get_indexer([_bare(name) for name in names])
+    rows = known.get_indexer([_bare(name) for name in names])
     absent = [str(name) for name, row in zip(names, rows, strict=True) if row < 0]
     if len(absent) == len(names):
         raise ShapegymError(
-            f"The participants table lists none of the subjects: it has {', '.join(listed[:3])}, "
-            f"and the trials have {', '.join(absent[:3])}. Name them alike."
+            f"The participants table lists none of the subjects: it has {listed(known, 3)}, "
+            f"and the trials have {listed(absent, 3)}. Name them alike."
         )
     if absent:
-        shown = ", ".join(absent[:10]) + ", …" * (len(absent) > 10)
-        notes.append(f"The participants table has no row for {len(absent)} subject(s): {shown}.")
+        notes.append(f"The participants table has no row for these subjects: {listed(absent)}.")
     rows = np.append(rows, -1)[codes]
     for name in people.columns.drop("subject"):
         joined = pd.Series(people[name].array.take(rows, allow_fill=True), table.index, name=name)

@@ -1,9 +1,9 @@
-"""Build the working agent for one model on one task."""
+"""Build the working agent and task that a kernel is given."""
 
 import copy
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,19 @@ def build_agent(space: Space, task: Task) -> Any:
     started.start_block()
     vars(agent).update({n: v for n, v in vars(started).items() if n not in vars(agent)})
     return agent
+
+
+def build_task(task: Task, methods: Mapping[str, Callable[..., Any]]) -> Any:
+    """A copy that has further methods, and the attributes that it first sets when it begins."""
+    built = copy.deepcopy(task)
+    built.__class__ = type(type(task).__name__, (type(task),), dict(methods))
+    built._seed(0)
+    built._begin()
+    return built
+
+
+def bytes_in(instance: object) -> int:
+    return sum(getattr(value, "nbytes", 8) for value in vars(instance).values())
 
 
 def size_of(agent: Agent, size: int | str) -> int:

@@ -8,7 +8,7 @@ from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
-from shapegym.engine.instance import build_agent
+from shapegym.engine.instance import build_agent, bytes_in
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.engine.softmax import log_probability, workspace
 from shapegym.engine.trial import (
@@ -86,8 +86,7 @@ class Likelihood:
         self.space, self.steps = space, steps
         self.agent = build_agent(space, steps.task)
         self.keys = spawn(seed, "agent", steps.numbers)
-        size = sum(getattr(value, "nbytes", 8) for value in vars(self.agent).values())
-        lanes = max(1, min(LANES, LANE_BYTES // size))
+        lanes = max(1, min(LANES, LANE_BYTES // bytes_in(self.agent)))
         self.kernel = Kernel(score_choices, Many(self.agent, lanes + 1))
         self._leads = np.stack([workspace(self.agent.n_actions)] * lanes)
 
@@ -105,7 +104,7 @@ class Likelihood:
                 self.steps.bounds,
                 self.keys,
                 np.repeat(np.asarray(subjects, np.int64), len(out) // len(subjects)),
-                values.reshape(len(out), -1).take(self.space.slots, axis=1),
+                self.space.by_level(values.reshape(len(out), -1)),
                 self._leads,
                 out,
             )

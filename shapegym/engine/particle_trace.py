@@ -129,7 +129,7 @@ def trace_particles(
         steps.bounds,
         spawn(seed, "agent", steps.numbers),
         spawn(seed, "particles", steps.numbers),
-        values.take(space.slots, axis=1),
+        space.by_level(values),
         out,
         np.zeros((len(swarm.children), max(widths))),
     )

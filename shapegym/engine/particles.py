@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shapegym.core.agent import Step
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array, best, compiled_as
 from shapegym.core.space import Space
-from shapegym.core.streams import Stream, spawn
+from shapegym.core.streams import new_stream, spawn
 from shapegym.data.steps import Steps
-from shapegym.engine.instance import build_agent
+from shapegym.engine.instance import build_agent, bytes_in
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.engine.likelihood import Likelihood
 from shapegym.engine.softmax import exp_of_negative
@@ -56,8 +57,8 @@ class Swarm(NamedTuple):
 
     @classmethod
     def of(cls, agent: Any, particles: int) -> "Swarm":
-        size = sum(getattr(value, "nbytes", 8) for value in vars(agent).values())
-        if 2 * whole_number("particles", particles, most=MAX_PARTICLES) * size > MAX_BYTES:
+        particles = whole_number("particles", particles, most=MAX_PARTICLES)
+        if 2 * particles * bytes_in(agent) > MAX_BYTES:
             raise ShapegymError(
                 f"{particles:,} particles of {type(agent).__name__} would take over "
                 f"{MAX_BYTES:,} bytes. Ask for fewer with `particles=`."
@@ -279,7 +280,7 @@ class ParticleLikelihood(Likelihood):
                 self._draws,
                 int(self.fresh),
                 np.repeat(np.asarray(subjects, np.int64), len(out) // len(subjects)),
-                values.reshape(len(out), -1).take(self.space.slots, axis=1),
+                self.space.by_level(values.reshape(len(out), -1)),
                 out,
             )
         return out.reshape(shape)
@@ -287,6 +288,4 @@ class ParticleLikelihood(Likelihood):
 
 def swarm_kernel(function: Any, agent: Any, particles: int) -> Kernel:
     """Its agents are the particles, as many again for their children, and a blank."""
-    stream = Stream()
-    stream._seed(0)
-    return Kernel(function, Many(agent, 2 * particles + 1), Many(stream))
+    return Kernel(function, Many(agent, 2 * particles + 1), Many(new_stream()))

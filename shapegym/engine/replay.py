@@ -15,12 +15,18 @@ from shapegym.core.levels import Levels
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.space import Space
-from shapegym.core.streams import Stream
+from shapegym.core.streams import new_stream
 from shapegym.core.task import Task
 from shapegym.data.steps import Steps
-from shapegym.engine.instance import build_agent
+from shapegym.engine.instance import build_agent, build_task
 from shapegym.engine.kernel import Kernel, Many
-from shapegym.engine.simulation import Keys, table_columns, take_turn, task_levels, with_recorder
+from shapegym.engine.simulation import (
+    Keys,
+    recording_methods,
+    table_columns,
+    take_turn,
+    task_levels,
+)
 from shapegym.engine.trial import NO_ACTION, NO_STEP, begin_block, step_at
 
 BATCH_ROWS = 30_000  # so that a batch's columns stay in the CPU's cache while they are summarised
@@ -95,10 +101,8 @@ class Replay:
         self._task_splits = _task_knows_levels(space, task)
         unsplit = replace(space.model, by={}, fixed={}, bounds={}, priors={})
         known = space if self._task_splits else Space(unsplit, task.n_actions, Levels())
-        self._recorder = with_recorder(task, known, self._played)
-        stream = Stream()
-        stream._seed(0)
-        self.kernel = Kernel(play_again, Many(task), Many(agent, 2), Many(stream))
+        self._methods = recording_methods(task, known, self._played)
+        self.kernel = Kernel(play_again, Many(task), Many(agent, 2), Many(new_stream()))
 
     def take_place_of(self, subject: int) -> None:
         """From now on play this subject's session, up to `batch` times in a call."""
@@ -116,14 +120,8 @@ class Replay:
         starts = np.flatnonzero(observed.first)
         self._skipped = observed["trial"][starts].astype(np.int64)
         blocks = map(slice, starts, [*starts[1:], len(observed)])
-        self.kernel.replace_task([self._player(rows_of(observed, rows)) for rows in blocks])
-
-    def _player(self, block: Recorded) -> Task:
-        player = block.task.as_played(block)
-        player.__class__ = self._recorder
-        player._seed(0)
-        player._begin()  # which makes the attributes that the task first sets there
-        return player
+        played = [observed.task.as_played(rows_of(observed, rows)) for rows in blocks]
+        self.kernel.replace_task([build_task(task, self._methods) for task in played])
 
     def __call__(self, values: Array, keys: Keys) -> Recorded:
         """A session for each row of parameter values. The next call overwrites them."""
@@ -134,7 +132,7 @@ class Replay:
         if observed.task.episodic:  # such a session may end early
             for column in out:
                 column[:] = np.nan
-        by_level = values.take(self.space.slots, axis=1)
+        by_level = self.space.by_level(values)
         self.kernel(self._rows, self._skipped, self._task_splits, keys, by_level, out)
         for name, column in zip(self._played, out, strict=True):
             # What is unknown of the subject counts on neither side.

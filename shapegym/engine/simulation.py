@@ -1,6 +1,5 @@
 """Play an agent in one of our tasks, for many subjects, in compiled code."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,10 +9,12 @@ from shapegym.core.agent import Situation, Step
 from shapegym.core.errors import ShapegymError
 from shapegym.core.levels import Levels
 from shapegym.core.maths import Array
+from shapegym.core.model import Model
 from shapegym.core.space import Space
-from shapegym.core.streams import Stream, spawn
+from shapegym.core.streams import new_stream, spawn
 from shapegym.core.task import Task
-from shapegym.engine.instance import build_agent, generate
+from shapegym.data.schema import schema
+from shapegym.engine.instance import build_agent, build_task, generate
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.engine.trial import NO_ACTION, NO_STEP, begin_block, choose, conclude, follow_up
 
@@ -32,13 +33,7 @@ class Keys(NamedTuple):
 
 def table_columns(task: Task, agent: Any) -> dict[str, type]:
     """The columns that playing fills, in order, with their types."""
-    columns: dict[str, type] = {"block": int, "trial": int}
-    if task.has_stimulus_column():
-        columns["stimulus"] = int
-    columns |= dict.fromkeys(task.action_columns(), int) | {"reward": float}
-    if task.episodic:
-        columns |= {"episode": int, "next_stimulus": int, "terminated": bool, "truncated": bool}
-    columns |= {name: column.dtype for name, column in task.columns().items()}
+    columns = {name: field.dtype for name, field in schema(task).items() if name != "subject"}
     return columns | ({"true_hidden": int} if agent.n_hidden else {})
 
 
@@ -58,6 +53,13 @@ def task_levels(by: Mapping[str, str], task: Task) -> Levels:
         labels = task.columns()[name].labels if name in task.columns() else ()
         values[name] = labels or tuple(range(sizes[name] or 0))
     return Levels(values)
+
+
+def playing_space(model: Model, task: Task) -> Space:
+    """A model's parameters in a simulation. An unsuited agent is refused here, before any work."""
+    space = Space(model, task.n_actions, task_levels(model.by, task))
+    build_agent(space, task)
+    return space
 
 
 def play(
@@ -129,13 +131,8 @@ class Simulator:
         self.space, self.most_rows = space, task.trials * task.blocks
         agent = build_agent(space, task)
         self.columns = table_columns(task, agent)
-        stream = Stream()
-        stream._seed(0)
-        player = copy.deepcopy(task)
-        player.__class__ = with_recorder(task, space, list(self.columns))
-        player._seed(0)
-        player._begin()  # which makes the attributes that the task first sets there
-        self.kernel = Kernel(play, Many(player), Many(agent, 2), Many(stream))
+        player = build_task(task, recording_methods(task, space, list(self.columns)))
+        self.kernel = Kernel(play, Many(player), Many(agent, 2), Many(new_stream()))
 
     def allocate(self, n_subjects: int) -> dict[str, Array]:
         rows = n_subjects * self.most_rows
@@ -145,13 +142,13 @@ class Simulator:
         """Play subjects × parameters into `out` from its subject `first` on; return the lengths."""
         lengths = np.zeros(len(values), np.int64)
         starts = (first + np.arange(len(values))) * self.most_rows
-        by_level = values.take(self.space.slots, axis=1)
+        by_level = self.space.by_level(values)
         self.kernel(keys, by_level, starts, tuple(out.values()), lengths)
         return lengths
 
 
-def with_recorder(task: Task, space: Space, columns: list[str]) -> type[Task]:
-    """A subclass of the task's that also gives its state and level, and writes its rows."""
+def recording_methods(task: Task, space: Space, columns: list[str]) -> dict[str, Any]:
+    """Those by which a task gives its state and level, and writes its rows."""
     given = {"stimulus": "stimulus", "reward": "reward", "true_hidden": "hidden"}
     written, ending = [], []
     for at, name in enumerate(columns):
@@ -166,10 +163,9 @@ def with_recorder(task: Task, space: Space, columns: list[str]) -> type[Task]:
     level = "0"
     for name, values in space.levels.values.items():
         level = f"({level}) * {len(values)} + self.{name}"
-    methods = {
+    return {
         "_state": space.model.view_in(task).index,
         "_level": generate("", [f"return {level}"]),
         "_write": generate("out, row, stimulus, action, reward, hidden", written),
         "_write_ending": generate("out, row", ending),
     }
-    return type(type(task).__name__, (type(task),), methods)

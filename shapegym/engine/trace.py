@@ -101,7 +101,7 @@ def trace(space: Space, steps: Steps, values: Array, seed: int) -> dict[str, Arr
         steps.rows,
         steps.bounds,
         spawn(seed, "agent", steps.numbers),
-        values.take(space.slots, axis=1),
+        space.by_level(values),
         chances,
         before,
         after,

@@ -9,7 +9,7 @@ from shapegym.core.agent import Situation, Step
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
-from shapegym.core.streams import Stream
+from shapegym.core.streams import new_stream
 from shapegym.core.task import ALL_ACTIONS, Task
 from shapegym.engine.instance import build_agent
 from shapegym.engine.simulation import Keys, table_columns
@@ -32,8 +32,7 @@ class GymLoop:
 
     def play(self, values: Array, keys: Keys, subject: int) -> list[dict[str, Any]]:
         """One subject's trials, given its parameters."""
-        task, agent, stream = self.task, self.agent, Stream()
-        stream._seed(keys.choice[subject])
+        task, agent, stream = self.task, self.agent, new_stream(keys.choice[subject])
         now = self._situation(self.env.reset(seed=int(keys.task[subject]))[0])
         rows: list[dict[str, Any]] = []
         row: dict[str, Any] = {}

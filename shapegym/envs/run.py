@@ -8,7 +8,9 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.columns import joined
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike, as_model
 from shapegym.core.space import Space
@@ -20,7 +22,7 @@ from shapegym.data.params import parameter_rows
 from shapegym.data.provenance import describe_model, describe_task
 from shapegym.data.schema import MARK, schema
 from shapegym.engine.parallel import parallel_map
-from shapegym.engine.simulation import Keys, Simulator, task_levels
+from shapegym.engine.simulation import Keys, Simulator, playing_space
 from shapegym.envs.loop import GymLoop
 from shapegym.envs.single import TaskEnv
 from shapegym.tasks.foreign import ForeignTask
@@ -52,7 +54,7 @@ def run(
         workers: how many cores to use; all by default.
     """
     (task, env), model, seed = resolve(task), as_model(agent), settle_seed(seed)
-    space = Space(model, task.n_actions, task_levels(model.by, task))
+    space = playing_space(model, task)
     subjects = whole_number("subjects", subjects, most=MAX_ROWS)
     if episodes is not None:
         episodes = whole_number("episodes", episodes, most=MAX_ROWS)
@@ -128,8 +130,7 @@ def _play_in_python(loop: GymLoop, values: Array, keys: Keys) -> tuple[dict[str,
         return {n: np.array([row[n] for row in rows], dtype) for n, dtype in loop.columns.items()}
 
     played = list(parallel_map(play_one, range(len(values)), 1, "Playing"))
-    columns = {name: np.concatenate([each[name] for each in played]) for name in loop.columns}
-    return columns, np.array([len(each["trial"]) for each in played])
+    return joined(played), np.array([len(each["trial"]) for each in played])
 
 
 def _play_compiled(

@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.task import Task
 from shapegym.envs.render import MODES, checked_mode, render

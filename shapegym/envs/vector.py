@@ -9,10 +9,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.task import Task
-from shapegym.engine.instance import generate
+from shapegym.engine.instance import build_task, bytes_in, generate
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.envs.render import MODES, checked_mode, render
 from shapegym.envs.single import ResetNeeded, checked_seed, has_mask, restart, task_from
@@ -81,7 +82,7 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
             modes = [mode.value for mode in AutoresetMode]
             raise unknown("autoreset_mode", autoreset_mode, modes) from None
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        size = num_envs * sum(getattr(each, "nbytes", 8) for each in vars(self.task).values())
+        size = num_envs * bytes_in(self.task)
         if size > MAX_BYTES:
             raise ShapegymError(
                 f"{num_envs:,} copies of {self.task.name} would take {size:,} bytes, past the "
@@ -101,10 +102,7 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
 
     def _make_kernel(self) -> Kernel:
         lines = [f"columns[{i}][at] = self.{name}" for i, name in enumerate(self._columns)]
-        player, cls = copy.deepcopy(self.task), type(self.task)
-        player.__class__ = type(cls.__name__, (cls,), {"_report": generate("columns, at", lines)})
-        player._seed(0)
-        player._begin()
+        player = build_task(self.task, {"_report": generate("columns, at", lines)})
         compiled = self.num_envs > FEW and self.render_mode is None
         return Kernel(advance, Many(player, self.num_envs), compile=compiled)
 

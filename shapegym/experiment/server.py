@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from contextlib import closing, suppress
 from typing import Any
 
-from shapegym.core.errors import ShapegymError, import_extra, notify, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, import_extra, notify
 from shapegym.data.study_file import Folder
 from shapegym.experiment.conduct import Conductor
 from shapegym.experiment.design import Design, Settings

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.columns import Columns, as_columns, joined
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.space import Space
@@ -16,9 +18,9 @@ from shapegym.core.task import Task
 from shapegym.data.steps import Steps
 from shapegym.engine.replay import Replay
 from shapegym.engine.simulation import Keys
-from shapegym.inference.method import Columns, Estimates, Method, Problem, with_counts
+from shapegym.inference.method import Estimates, Method, Problem, with_counts
 from shapegym.inference.sampling.abc_smc import Candidate, Generation, evolve
-from shapegym.inference.sampling.posterior import as_columns, check_interval, describe
+from shapegym.inference.sampling.posterior import check_interval, describe
 from shapegym.inference.sampling.proposal import Broad, effective_size, to_values
 from shapegym.tasks.foreign import ForeignTask
 
@@ -175,11 +177,8 @@ def _fit(
         [(space, study.steps(space, part)) for space in problem.spaces]
         for part in study.parts(SUBJECTS_AT_ONCE)
     ]
-    done = list(problem.map(functools.partial(_estimate, settings), jobs))
-    models = zip(*done, strict=True)
-    return Estimates(
-        [{n: np.concatenate([p[n] for p in each]) for n in each[0]} for each in models]
-    )
+    done = problem.map(functools.partial(_estimate, settings), jobs)
+    return Estimates([joined(model) for model in zip(*done, strict=True)])
 
 
 ABC = Method(_fit, "the probability of coming within the tolerance")

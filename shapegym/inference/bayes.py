@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from shapegym.core.columns import Columns, as_columns
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
@@ -15,9 +16,9 @@ from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.likelihoods import count_particles, likelihood_for, measure
-from shapegym.inference.method import Columns, Estimates, Method, Problem
+from shapegym.inference.method import Estimates, Method, Problem
 from shapegym.inference.sampling.importance import Effort, Sample, sample_posterior
-from shapegym.inference.sampling.posterior import as_columns, check_interval, describe
+from shapegym.inference.sampling.posterior import check_interval, describe
 from shapegym.inference.sampling.proposal import effective_size, to_values
 
 SUBJECTS_AT_ONCE = 16

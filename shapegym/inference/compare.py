@@ -11,8 +11,7 @@ from scipy.special import expit
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.result import Result
-from shapegym.inference.covariates import column_by_subject, for_subjects
-from shapegym.inference.fits import Fits
+from shapegym.inference.covariates import groups_for
 from shapegym.inference.selection.evidence import Evidence, EvidenceLike, gather_evidence, one_name
 from shapegym.inference.selection.families import Combinations, family_of
 from shapegym.inference.selection.random_effects import (
@@ -170,7 +169,7 @@ def _with_groups(
     if groups is None:
         own = _as_fitted(evidence, prior_count) if family is None else None
         return own or _select(evidence, prior_count, family)
-    labels = for_subjects(_look_up(groups, evidence.fits), evidence.table.index, "groups")
+    labels = groups_for(groups, evidence.fits, evidence.table.index)
     if labels.nunique() < 2:
         raise ShapegymError("`groups` puts all subjects in one group. It takes two or more.")
     pooled = _select(evidence, prior_count, family)
@@ -184,18 +183,6 @@ def _with_groups(
         groups=pd.concat(tables, names=["group"]),
         p_same=float(expit(pooled.free_energy - sum(each.free_energy for each in apart.values()))),
     )
-
-
-def _look_up(groups: Any, fits: Sequence[Fits]) -> Any:
-    if not isinstance(groups, str):
-        return groups
-    tables = [t for each in fits for t in (each.trials, each.table) if t is not None]
-    if not tables:
-        raise ShapegymError(
-            f"There are no trials here in which to find the column `{groups}`. "
-            "Give `groups` as a dict or a Series by subject."
-        )
-    return column_by_subject(next((t for t in tables if groups in t), tables[0]), groups)
 
 
 def _between_conditions(

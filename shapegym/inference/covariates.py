@@ -1,6 +1,6 @@
 """What is known of each subject, such as a diagnosis or an age."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
+from shapegym.inference.fits import Fits
 
 MAX_TERMS = 30
 
@@ -55,6 +56,19 @@ def for_subjects(values: Any, subjects: pd.Index, name: str) -> pd.Series:
             "Give it one, or leave the subject out."
         )
     return values
+
+
+def groups_for(groups: Any, fits: Sequence[Fits], subjects: pd.Index) -> pd.Series:
+    """Each subject's group: as given, or from the named column of some fits' trials or table."""
+    if isinstance(groups, str):
+        tables = [t for each in fits for t in (each.trials, each.table) if t is not None]
+        if not tables:
+            raise ShapegymError(
+                f"There are no trials here in which to find the column `{groups}`. "
+                "Give `groups` as a dict or a Series by subject."
+            )
+        groups = column_by_subject(next((t for t in tables if groups in t), tables[0]), groups)
+    return for_subjects(groups, subjects, "groups")
 
 
 def design_for(covariates: Any, trials: pd.DataFrame, subjects: pd.Index) -> Design:

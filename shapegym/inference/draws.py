@@ -92,5 +92,5 @@ def _score_trials(fits: "Fits", agent: str, draws: dict[str, Array]) -> Array:
         params = pd.DataFrame(values, dtype=float).rename_axis("subject").reset_index()
         chances = latents(copies, fits.task, model, params).filter(regex=r"^p_choice(_d\d+)?$")
         scores.append(np.log(chances).sum(axis=1, min_count=1).to_numpy().reshape(len(some), -1))
-    joined = np.concatenate(scores)
-    return joined[:, ~np.isnan(joined[0])].reshape(*shape, -1)
+    every = np.concatenate(scores)
+    return every[:, ~np.isnan(every[0])].reshape(*shape, -1)

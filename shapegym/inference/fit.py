@@ -1,7 +1,6 @@
 """Fit agents to trials, by any method."""
 
 import importlib
-import inspect
 import os
 from collections.abc import Iterable
 from concurrent.futures import Executor
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError, notify, unknown
+from shapegym.core.errors import ShapegymError, listed, notify, unknown
 from shapegym.core.model import AgentLike, Model, as_models
 from shapegym.core.streams import settle_seed
 from shapegym.data.check import check
@@ -46,7 +45,7 @@ def find_method(name: str) -> Method:
 
 
 def check_options(method: str, options: Iterable[str]) -> None:
-    accepted = list(inspect.signature(find_method(method).estimate).parameters)[1:]
+    accepted = find_method(method).options()
     for name in options:
         if name not in accepted:
             raise unknown(f"option of the method {method}", name, accepted)
@@ -155,8 +154,8 @@ def _table(problem: Problem, estimates: Estimates, method: str) -> pd.DataFrame:
     )
     silent = table["n_trials"] == 0
     if silent.any():
-        listed = ", ".join(map(str, table["subject"][silent].unique()[:10]))
-        notify(f"Subjects who answered no trial have empty fits: {listed}.")
+        who = listed(table["subject"][silent].unique())
+        notify(f"Subjects who answered no trial have empty fits: {who}.")
         estimated = [n for n in table.columns[5:] if table[n].dtype == float]
         table.loc[silent, estimated] = np.nan
         table.loc[silent, "converged"] = False

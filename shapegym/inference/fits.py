@@ -14,6 +14,7 @@ FIRST_COLUMNS = (
     *("subject", "agent", "method", "n_trials", "n_params", "loglik", "logpost", "aic", "bic"),
     *("log_evidence", "probability", "converged", "at_bound"),
 )
+RHAT, ESS = 1.01, 400  # what a sampler must reach for a fit to count as converged
 
 
 @dataclass(eq=False)

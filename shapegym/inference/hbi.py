@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from shapegym.core.errors import ShapegymError, notify, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.columns import Columns, joined
+from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
@@ -35,7 +37,7 @@ from shapegym.inference.linked.summaries import (
     interval_ends,
     summarise_gaussians,
 )
-from shapegym.inference.method import Columns, Estimates, Method, Problem, with_counts
+from shapegym.inference.method import Estimates, Method, Problem, with_counts
 from shapegym.inference.selection.random_effects import (
     check_prior_count,
     dirichlet_divergence,
@@ -127,7 +129,7 @@ class Hierarchy:
         self.parts = study.parts(subjects_at_once(max(map(len, spaces))))
         self.steps = [[study.steps(space, part) for part in self.parts] for space in spaces]
         self.used = [
-            space.used(np.concatenate([each.levels_met for each in steps]))[:, space.free_index]
+            space.free_used(np.concatenate([each.levels_met for each in steps]))
             for space, steps in zip(spaces, self.steps, strict=True)
         ]
         self.answered = np.concatenate([each.n_trials for each in self.steps[0]]) > 0
@@ -262,7 +264,7 @@ def _fit(
     report, learnt = functools.partial(_report, ends=ends), [g.prior() for g in main.groups]
     subjects = []
     for model, parts in enumerate(hierarchy.share_out(report, learnt, main.fits)):
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        columns = joined(parts)
         columns["log_evidence"] = main.log_evidence[:, model]
         columns["probability"] = main.responsibilities[:, model]
         columns["converged"] &= main.converged

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from shapegym.core.columns import Columns
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
@@ -16,7 +17,7 @@ from shapegym.inference.linked.links import (
 )
 from shapegym.inference.linked.modes import Gaussians, approximate, subjects_at_once
 from shapegym.inference.linked.summaries import fit_columns, interval_ends, summarise_gaussians
-from shapegym.inference.method import Columns, Estimates, Method, Problem
+from shapegym.inference.method import Estimates, Method, Problem
 
 
 def gaussian_columns(

@@ -4,7 +4,7 @@ from typing import TypeGuard
 
 import numpy as np
 
-from shapegym.core.errors import whole_number
+from shapegym.core.arguments import whole_number
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps

@@ -4,14 +4,16 @@ import functools
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.columns import Columns
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.likelihoods import count_particles, is_noisy, likelihood_for, measure
-from shapegym.inference.method import Columns, Estimates, Method, Problem, parameter_columns
+from shapegym.inference.method import Estimates, Method, Problem, parameter_columns
 from shapegym.inference.search.smooth import (
     Maxima,
     Objective,
@@ -67,7 +69,7 @@ def is_smooth(likelihood: Likelihood) -> bool:
 def find_maxima(likelihood: Likelihood, with_priors: bool, effort: int = 1) -> tuple[Maxima, Array]:
     """Each subject's best point, and which of its coordinates lie on a bound."""
     space, steps = likelihood.space, likelihood.steps
-    cube, used = Cube(space, with_priors), space.used(steps.levels_met)[:, space.free_index]
+    cube, used = Cube(space, with_priors), space.free_used(steps.levels_met)
     everyone = np.arange(len(steps))
 
     def log_prior(subjects: Array, points: Array) -> Array:
@@ -125,7 +127,7 @@ def _error_columns(likelihood: Likelihood, found: Maxima) -> Columns:
     """`alpha_se` and so on. A maximum on a bound is no peak, and has none."""
     space, steps = likelihood.space, likelihood.steps
     errors = np.full((len(steps), len(space.names)), np.nan)
-    cube, used = Cube(space, False), space.used(steps.levels_met)[:, space.free_index]
+    cube, used = Cube(space, False), space.free_used(steps.levels_met)
     units = cube.units(found.points)
     inside = ((np.minimum(units, 1 - units) > WIDER * PROBE) | ~used).all(axis=1)
     peaks = np.flatnonzero(inside & found.converged & np.isfinite(found.heights))
@@ -145,7 +147,7 @@ def _estimate(
     values, loglik, noise = space.natural(found.points), found.heights, None
     if with_priors or is_noisy(likelihood):
         loglik, noise = measure(likelihood, values)
-    n_params = space.used(steps.levels_met)[:, space.free_index].sum(axis=1)
+    n_params = space.free_used(steps.levels_met).sum(axis=1)
     return {
         "loglik": loglik,
         "logpost": found.heights if with_priors else np.full(len(steps), np.nan),

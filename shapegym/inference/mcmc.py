@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError, notify, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
+from shapegym.inference.fits import ESS, RHAT
 from shapegym.inference.hierarchy.chains import Chains
 from shapegym.inference.hierarchy.diagnostics import diagnose
 from shapegym.inference.hierarchy.group_model import GroupModel, Groups
 from shapegym.inference.hierarchy.sampled import EVIDENCE, Drawn, fit_by_draws, name_draws
-from shapegym.inference.linked.links import ByParameter, LinkedLikelihood, Normals
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
 from shapegym.inference.method import Estimates, Method, Problem
 
-RHAT, ESS = 1.01, 400
 BURN_IN, WINDOWS = 20, (40, 60, 80)  # sweeps of warm-up; proposals are tuned after each window
 
 
@@ -55,27 +56,10 @@ def _extend(earlier: Array, later: Array) -> Array:
 
 
 def _fit(
-    problem: Problem,
-    *,
-    hierarchical: bool = True,
-    covariates: Any = None,
-    prior_mean: ByParameter = None,
-    prior_variance: ByParameter = None,
-    prior_spread: ByParameter = None,
-    chains: int = 8,
-    draws: int = 500,
-    max_sweeps: int = 16_000,
-    interval: float = 0.9,
-    particles: int | None = None,
+    problem: Problem, *, chains: int = 8, draws: int = 500, max_sweeps: int = 16_000, **shared: Any
 ) -> Estimates:
     """Each chain keeps `draws`. Its length doubles, up to `max_sweeps`, until every parameter has
-    R-hat < 1.01 and ESS > 400.
-
-    `covariates` are columns that describe each subject, on which the group's means depend.
-    `prior_mean` and `prior_variance` give the normal prior of a group's mean on the linked scale,
-    or of each subject if the fit is not `hierarchical`. `prior_spread` is the scale of the
-    half-normal prior of the SD between subjects.
-    """
+    R-hat < 1.01 and ESS > 400."""
     chains = whole_number("chains", chains, least=2, most=64)
     max_sweeps = whole_number("max_sweeps", max_sweeps, least=20, most=10_000_000)
     draws = whole_number("draws", draws, least=20)
@@ -85,18 +69,8 @@ def _fit(
             f"effective. Ask for over {2 * ESS} in all. To cut a run short, use `max_sweeps`."
         )
     draws = min(draws, max_sweeps)
-    estimates = fit_by_draws(
-        problem,
-        functools.partial(_sample, chains, draws, max_sweeps),
-        chains * draws,
-        hierarchical,
-        covariates,
-        prior_mean,
-        prior_variance,
-        prior_spread,
-        interval,
-        particles,
-    )
+    sampler = functools.partial(_sample, chains, draws, max_sweeps)
+    estimates = fit_by_draws(problem, sampler, chains * draws, **shared)
     for space, columns in zip(problem.spaces, estimates.subjects, strict=True):
         if short := (~columns["converged"] & (columns["n_trials"] > 0)).sum():
             notify(
@@ -107,4 +81,4 @@ def _fit(
     return estimates
 
 
-MCMC = Method(_fit, EVIDENCE[True], uses_priors=False)
+MCMC = Method(_fit, EVIDENCE[True], uses_priors=False, passes_on=fit_by_draws)

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from shapegym.core.columns import Columns, joined
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.schema import schema
@@ -21,7 +23,6 @@ from shapegym.inference.resuming.checkpoint import Checkpoint
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-Columns = dict[str, Array]
 
 FEWEST_JOBS = 8
 
@@ -55,7 +56,7 @@ class Problem:
         work = functools.partial(_estimate_piece, estimate)
         done = self._share(work, lambda at: Piece.of(self.study, *jobs[at]), len(jobs))
         by_model = [done[at : at + len(parts)] for at in range(0, len(done), len(parts))]
-        return [{n: np.concatenate([p[n] for p in model]) for n in model[0]} for model in by_model]
+        return [joined(model) for model in by_model]
 
     def _share(
         self, work: Callable[[Job], Result], make_job: Callable[[int], Job], count: int
@@ -112,6 +113,15 @@ class Method(NamedTuple):
     estimate: Callable[..., Estimates]
     evidence: str
     uses_priors: bool = True
+    passes_on: Callable[..., Any] | None = None  # a function that takes the rest of its options
+
+    def options(self) -> list[str]:
+        return [
+            each.name
+            for function in filter(None, (self.estimate, self.passes_on))
+            for each in inspect.signature(function).parameters.values()
+            if each.kind is each.KEYWORD_ONLY
+        ]
 
 
 def parameter_columns(space: Space, values: Array, suffix: str = "") -> Columns:

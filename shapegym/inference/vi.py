@@ -1,117 +1,17 @@
-"""`vi`: variational inference, with a full-covariance Gaussian for each subject.
-
-Subjects are not taken to be independent of the group's mean, which would make it look too
-certain. Its covariance, and that of the spreads, allow for how the subjects would follow.
-Importance sampling then corrects the draws for the true shape of the group's posterior.
-"""
+"""`vi`: variational inference, whose draws are then corrected by importance sampling."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from shapegym.core.errors import whole_number
-from shapegym.core.maths import Array
+from shapegym.core.arguments import whole_number
 from shapegym.inference.hierarchy.group_model import GroupModel, Groups
 from shapegym.inference.hierarchy.sampled import EVIDENCE, Drawn, fit_by_draws
-from shapegym.inference.linked.links import ByParameter, LinkedLikelihood, Normals
-from shapegym.inference.linked.matching import Matching, Quadratics, diagonal, times, variances
-from shapegym.inference.linked.modes import approximate
+from shapegym.inference.hierarchy.variational import approximate_all
+from shapegym.inference.linked.links import LinkedLikelihood, Normals
+from shapegym.inference.linked.matching import times
 from shapegym.inference.method import Estimates, Method, Problem
-
-MAX_ROUNDS = 150
-TOLERANCE = 0.05  # on the group's steps, in its posterior SDs
-
-
-class GroupFit(NamedTuple):
-    """Gaussians for the effects, and for the spreads as multiples of their centres."""
-
-    centre: Groups
-    of_effects: Array  # the covariance, over terms × coordinates
-    of_spreads: Array
-
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Groups, Array]:
-        """Draws and their log density, up to a constant. It is infinite where one was folded."""
-        effects, spreads = self.centre
-        noise = rng.standard_normal((count, effects.size + spreads.size))
-        shifts = noise[:, : effects.size] @ np.linalg.cholesky(self.of_effects).T
-        factors = 1 + noise[:, effects.size :] @ np.linalg.cholesky(self.of_spreads).T
-        groups = Groups(effects + shifts.reshape(count, *effects.shape), spreads * np.abs(factors))
-        return groups, np.where((factors > 0).all(axis=1), (noise**2).sum(axis=1) / -2, np.inf)
-
-
-class Approximation(NamedTuple):
-    quadratics: Quadratics
-    prior: Normals  # each subject's, at the centre of the group's fit
-    group: GroupFit | None
-    converged: Array
-
-
-def approximate_all(
-    likelihood: LinkedLikelihood, prior: Normals, model: GroupModel | None, rounds: int = MAX_ROUNDS
-) -> Approximation:
-    found, priors = approximate(likelihood, prior), prior.where(likelihood.used)
-    quadratics, fit, settled = found.quadratics(priors), None, True
-    matching = Matching(likelihood, likelihood.everyone, quadratics) if likelihood.smooth else None
-    if model:
-        effects = model.effects_prior.mean.copy()
-        effects[0] = np.median(found.mean, axis=0)
-        groups = Groups(effects, model.spread_scale)
-        priors = _priors_at(model, groups)
-        for _ in range(rounds):
-            if matching:
-                matching.step(priors, likelihood.everyone)
-                quadratics, change = matching.quadratics, matching.change.mean()
-            else:  # a bound would shun the cliffs of a rough likelihood, so moments stand in
-                found = approximate(likelihood, priors, found)
-                quadratics, change = found.quadratics(priors), 0.0
-            fit, moved = _improve(model, quadratics, groups)
-            groups, priors = fit.centre, _priors_at(model, fit.centre)
-            if settled := max(moved, 10 * change) < TOLERANCE:
-                break
-    if matching:
-        converged = matching.settle(priors, rounds)
-        return Approximation(matching.quadratics, priors, fit, converged & settled)
-    return Approximation(quadratics, priors, fit, found.converged & settled)
-
-
-def _priors_at(model: GroupModel, groups: Groups) -> Normals:
-    return model.priors(Groups(groups.effects[None], groups.spreads[None])).at(np.s_[:, 0])
-
-
-def _improve(model: GroupModel, quadratics: Quadratics, groups: Groups) -> tuple[GroupFit, float]:
-    """A Newton step for the effects and a scoring step for the log spreads, and the longer."""
-    matrix, used, known = model.design.matrix, model.used, model.effects_prior
-    prior, shape, size = _priors_at(model, groups), groups.effects.shape, groups.effects.size
-    mean, covariance = quadratics.posterior(prior)
-    # How far the data, and not the prior, place a subject: from 0 to the identity.
-    informed = np.eye(shape[1]) - covariance / (prior.sd[:, None] * prior.sd[..., None])
-    offset = (mean - prior.mean) / prior.sd * used
-
-    pairs = matrix[:, :, None] * matrix[:, None]
-    bend = np.tensordot(pairs, informed, (0, 0)) / np.outer(groups.spreads, groups.spreads)
-    bend = bend.swapaxes(1, 2).reshape(size, size) + np.diag(known.sd.ravel() ** -2)
-    rise = matrix.T @ (offset / prior.sd) - (groups.effects - known.mean) / known.sd**2
-    of_effects = np.linalg.inv(bend)
-    shift = of_effects @ rise.ravel()
-
-    of_means = np.tensordot(pairs, of_effects.reshape(*shape, *shape), ((1, 2), (0, 2)))
-    doubt = variances(informed @ (of_means / np.outer(groups.spreads, groups.spreads)) @ informed)
-    relative = (groups.spreads / model.spread_scale) ** 2
-    score = (offset**2 + doubt - variances(informed)).sum(axis=0) + 1 - relative
-    of_spreads = np.linalg.inv(2 * (informed**2).sum(axis=0) + diagonal(1 + relative))
-    stretch = of_spreads @ score
-
-    moved = max(
-        np.abs(s / np.sqrt(variances(c))).max()
-        for s, c in [(shift, of_effects), (stretch, of_spreads)]
-    )
-    # The quadratics hold only near where they were fitted, so steps are kept short.
-    centre = Groups(
-        groups.effects + shift.reshape(shape) * 0.7 / max(np.abs(shift).max(), 1),
-        groups.spreads * np.exp(np.clip(0.7 * stretch, -0.3, 0.3)),
-    )
-    return GroupFit(centre, of_effects, of_spreads), moved
 
 
 def _draw(
@@ -134,32 +34,10 @@ def _draw(
     return Drawn(linked.swapaxes(0, 1)[None], groups, found.converged, {}, density)
 
 
-def _fit(
-    problem: Problem,
-    *,
-    hierarchical: bool = True,
-    covariates: Any = None,
-    prior_mean: ByParameter = None,
-    prior_variance: ByParameter = None,
-    prior_spread: ByParameter = None,
-    draws: int = 2000,
-    interval: float = 0.9,
-    particles: int | None = None,
-) -> Estimates:
-    """The options are those of `mcmc`. Summaries come from so many `draws`."""
+def _fit(problem: Problem, *, draws: int = 2000, **shared: Any) -> Estimates:
+    """Summaries come from so many `draws`."""
     draws = whole_number("draws", draws, least=100)
-    return fit_by_draws(
-        problem,
-        functools.partial(_draw, draws),
-        draws,
-        hierarchical,
-        covariates,
-        prior_mean,
-        prior_variance,
-        prior_spread,
-        interval,
-        particles,
-    )
+    return fit_by_draws(problem, functools.partial(_draw, draws), draws, **shared)
 
 
-VI = Method(_fit, EVIDENCE[True], uses_priors=False)
+VI = Method(_fit, EVIDENCE[True], uses_priors=False, passes_on=fit_by_draws)

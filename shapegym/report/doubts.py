@@ -1,24 +1,23 @@
 """What is doubtful about a result, in plain words."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shapegym.analysis.predictive import Prediction
 from shapegym.analysis.recovery import Recovery
+from shapegym.core.errors import listed
 from shapegym.core.task import Task
 from shapegym.inference.compare import Comparison
-from shapegym.inference.fits import Fits
+from shapegym.inference.fits import ESS, RHAT, Fits
 from shapegym.report.estimates import estimates
 
-NAMED = 8  # subjects or parameters in one sentence
 SURE = 0.95  # a PXP
 WEAK = 1.0  # a log Bayes factor below this is "not worth more than a bare mention"
 FEW_TRIALS = 10  # for each parameter
-RHAT, ESS = 1.01, 400
 FAR = 4.0  # SDs of the simulations
 RECOVERED, CORRELATED = 0.75, 0.7
 
@@ -26,11 +25,6 @@ RECOVERED, CORRELATED = 0.75, 0.7
 class Doubt(NamedTuple):
     title: str
     text: str
-
-
-def listed(names: Sequence[Any]) -> str:
-    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
-    return ", ".join(map(str, list(names[:NAMED]))) + more
 
 
 def count(number: int, noun: str) -> str:

@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from shapegym.analysis.fitted import models_of, only, study_of
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.data.params import values_for
-from shapegym.inference.covariates import column_by_subject, for_subjects
+from shapegym.inference.covariates import groups_for
 from shapegym.inference.fits import FIRST_COLUMNS, Fits
 from shapegym.inference.likelihoods import likelihood_for
 from shapegym.report import style
@@ -47,11 +48,8 @@ def groups_of(fits: Fits, groups: Any) -> pd.Series | None:
     """The group of each subject who answered, from a column's name or by subject."""
     if groups is None:
         return None
-    if isinstance(groups, str):
-        held = fits.table if fits.trials is None or groups in fits.table else fits.trials
-        groups = column_by_subject(held, groups)
     subjects = pd.Index(fits.table["subject"][fits.table["n_trials"] > 0].unique())
-    groups = for_subjects(groups, subjects, "groups")
+    groups = groups_for(groups, [fits], subjects)
     if groups.nunique() > MOST_GROUPS:
         raise ShapegymError(
             f"`groups` makes {groups.nunique():,} groups, past the limit of {MOST_GROUPS}. "

@@ -11,7 +11,7 @@ import pandas as pd
 
 from shapegym.analysis.predictive import Prediction, predict
 from shapegym.analysis.recovery import Recovery
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import ShapegymError, listed
 from shapegym.data.writing import claim, new_files
 from shapegym.inference.compare import Comparison, compare
 from shapegym.inference.fits import Fits
@@ -126,7 +126,7 @@ def _finding(comparison: Comparison | None, winner: str) -> str:
         f"estimated {top['frequency']:.0%} of the population follow it (PXP {top['pxp']:.2f})."
     )
     if comparison.p_same is not None and comparison.groups is not None:
-        names = doubts.listed(comparison.groups.index.unique("group"))
+        names = listed(comparison.groups.index.unique("group"))
         finding += (
             f" The probability that the groups ({names}) follow the agents in the same shares is "
             f"{comparison.p_same:.2f}."

@@ -43,10 +43,7 @@ def the_data(fits: Fits, groups: pd.Series | None) -> Section:
     )
     if fits.trials is None or fits.task is None:
         return section
-    study, _ = study_of(fits)
-    recorded = map(study.recorded, study.parts())
-    scores = pd.concat(pd.DataFrame(each.task.scores(each)) for each in recorded)
-    scores = scores.set_index(study.subjects)
+    scores = study_of(fits)[0].scores()
     numbers = scores.select_dtypes(["number", "bool"]).astype(float).dropna(axis=1, how="all")
     labels = scores.select_dtypes(exclude=["number", "bool"])
     if groups is None:

@@ -165,7 +165,7 @@ def test_participants_are_joined_by_name_and_can_filter(read, tmp_path):
     people = tmp_path / "participants.tsv"
     people.write_text("participant_id\tgroup\tage\nsub-02\told\t70\nsub-01\tyoung\tn/a\n")
     texts = {"01.csv": PLAIN, "02.csv": PLAIN, "03.csv": PLAIN}
-    with pytest.warns(sg.Notice, match=r"no row for 1 subject\(s\): 03"):
+    with pytest.warns(sg.Notice, match=r"no row for these subjects: 03"):
         trials = read(texts, participants=people)
     assert trials["group"][::2].fillna("?").tolist() == ["young", "old", "?"]
     assert read(texts, participants=people, where={"group": "old"})["age"].tolist() == [70, 70]

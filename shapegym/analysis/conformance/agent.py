@@ -17,9 +17,8 @@ from shapegym.core.task import Task
 from shapegym.data.check import check
 from shapegym.data.schema import MARK
 from shapegym.data.steps import Steps
-from shapegym.engine.instance import build_agent
 from shapegym.engine.kernel import Kernel
-from shapegym.engine.simulation import Keys, Simulator, task_levels
+from shapegym.engine.simulation import Keys, Simulator, playing_space
 from shapegym.envs.run import draw_parameters, play
 from shapegym.envs.single import TaskEnv
 from shapegym.inference.likelihoods import likelihood_for
@@ -45,7 +44,7 @@ def check_agent(
     if env is None:
         task = copy.deepcopy(task)
         task.trials, task.blocks = min(task.trials, TRIALS), min(task.blocks, BLOCKS)
-    space = _space(model, task)
+    space = playing_space(model, task)
     values = draw_parameters(space, {}, SUBJECTS, seed)
     keys = Keys.of(seed, np.arange(SUBJECTS))
     columns, lengths = _play_in_python(space, task, env, values, keys)
@@ -77,16 +76,12 @@ def check_agent(
         require_same(columns, {name: out[name][filled.ravel()] for name in out}, otherwise)
 
 
-def _space(model: Model, task: Task) -> Space:
-    return Space(model, task.n_actions, task_levels(model.by, task))
-
-
 def _first_playable(model: Model) -> Task:
     refusals = []
     for name in registered("task"):
         task = make_task(name)
         try:
-            build_agent(_space(model, task), task)
+            playing_space(model, task)
         except ShapegymError as refusal:
             refusals.append(refusal)
         else:

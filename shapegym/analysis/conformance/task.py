@@ -12,14 +12,15 @@ import pandas as pd
 from gymnasium.utils.env_checker import check_env
 
 from shapegym.analysis.conformance.faults import must_compile, require_same
-from shapegym.core.errors import Notice, ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import Notice, ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.rewards import Points, WinOrLose, reward_for
 from shapegym.core.task import Task
 from shapegym.data.check import check
 from shapegym.data.steps import encode
 from shapegym.data.study import Study
-from shapegym.engine.instance import generate
+from shapegym.engine.instance import build_task, generate
 from shapegym.engine.kernel import Kernel, Many
 from shapegym.envs.recorder import RecordTrials
 from shapegym.envs.render import MODES, render
@@ -113,11 +114,7 @@ class _Probe:
         lines = [f"{cell} = {read}" for cell, read in zip(cells, reads, strict=True)]
         methods["_note_views"] = generate("out, row", lines[: len(views)])
         methods["_note_columns"] = generate("out, row", lines[len(views) :])
-        player = copy.deepcopy(task)
-        player.__class__ = type(task.name, (type(task),), methods)
-        player._seed(0)
-        player._begin()
-        self.kernel = Kernel(follow, Many(player), compile=compiled)
+        self.kernel = Kernel(follow, Many(build_task(task, methods)), compile=compiled)
 
     def session(self, seed: int) -> dict[str, Array]:
         out = np.zeros((STEPS, len(self.names)))

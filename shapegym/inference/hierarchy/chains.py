@@ -17,12 +17,12 @@ import math
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.engine.kernel import Kernel
+from shapegym.engine.kernel import array_kernel
 from shapegym.inference.hierarchy.group_model import GroupModel, Groups
 from shapegym.inference.hierarchy.jumps import Jumps
 from shapegym.inference.hierarchy.transport import transport
+from shapegym.inference.hierarchy.variational import approximate_all
 from shapegym.inference.linked.links import LinkedLikelihood, Normals
-from shapegym.inference.vi import approximate_all
 
 MOST_TRIES = 16  # jumps that a subject tries in one sweep
 JUMPS_TAKEN, CARRIES_TAKEN = 0.65, 0.3  # the shares that tuning aims for
@@ -41,7 +41,7 @@ class Chains:
         rng: np.random.Generator,
     ) -> None:
         self.likelihood, self.model, self.count, self.rng = likelihood, model, count, rng
-        self.everyone, self._transport = likelihood.everyone, Kernel(transport)
+        self.everyone, self._transport = likelihood.everyone, array_kernel(transport)
         found = approximate_all(likelihood, prior, model, rounds=15)
         self.quadratics, self._usual_prior = found.quadratics, found.prior
         mean, covariance = found.quadratics.posterior(found.prior)

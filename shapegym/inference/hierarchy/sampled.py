@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from shapegym.core.columns import Columns, joined
 from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
@@ -24,7 +25,7 @@ from shapegym.inference.linked.links import (
 )
 from shapegym.inference.linked.marginal import evidence_under, given_groups, leave_one_out
 from shapegym.inference.linked.summaries import Summary, fit_columns, group_rows, interval_ends
-from shapegym.inference.method import Columns, Estimates, Problem, with_counts
+from shapegym.inference.method import Estimates, Problem, with_counts
 from shapegym.inference.sampling.importance import flattening
 from shapegym.inference.sampling.proposal import resample
 
@@ -72,14 +73,21 @@ def fit_by_draws(
     problem: Problem,
     sampler: Sampler,
     n_draws: int,
-    hierarchical: bool,
-    covariates: Any,
-    prior_mean: ByParameter,
-    prior_variance: ByParameter,
-    prior_spread: ByParameter,
-    interval: float,
-    particles: int | None,
+    *,
+    hierarchical: bool = True,
+    covariates: Any = None,
+    prior_mean: ByParameter = None,
+    prior_variance: ByParameter = None,
+    prior_spread: ByParameter = None,
+    interval: float = 0.9,
+    particles: int | None = None,
 ) -> Estimates:
+    """`covariates` are columns that describe each subject, on which the group's means depend.
+
+    `prior_mean` and `prior_variance` give the normal prior of a group's mean on the linked scale,
+    or of each subject if the fit is not `hierarchical`. `prior_spread` is the scale of the
+    half-normal prior of the SD between subjects.
+    """
     study, spaces = problem.study, problem.spaces
     _check(problem, n_draws, hierarchical, covariates is not None or prior_spread is not None)
     check_by_parameter("prior_spread", prior_spread, spaces, positive=True)
@@ -98,15 +106,11 @@ def fit_by_draws(
     estimates, tables = Estimates([], details={"evidence": EVIDENCE[hierarchical]}), []
     for space in spaces:
         columns, draws, groups = zip(*(next(done) for _ in parts), strict=True)
-        estimates.subjects.append(_joined(columns))
-        estimates.draws[space.model.label] = _joined(draws)
+        estimates.subjects.append(joined(columns))
+        estimates.draws[space.model.label] = joined(draws, axis=-1)
         tables += [each for each in groups if each is not None]
     estimates.group = pd.concat(tables, ignore_index=True) if tables else None
     return estimates
-
-
-def _joined(parts: tuple[dict[str, Array], ...]) -> dict[str, Array]:
-    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
 
 
 def _check(problem: Problem, n_draws: int, hierarchical: bool, about_group: bool) -> None:

@@ -162,7 +162,7 @@ class LinkedLikelihood:
         self.link = Link(space)
         self.natural = likelihood_for(space, steps, seed, particles, fresh=True)
         self.keys = spawn(seed, "linked", steps.numbers)  # for each subject's own draws
-        self.used = space.used(steps.levels_met)[:, space.free_index]
+        self.used = space.free_used(steps.levels_met)
         self.everyone = np.arange(len(steps))
         self.smooth = is_smooth(self.natural)
 

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from shapegym.core.columns import Columns
 from shapegym.core.maths import Array
 from shapegym.core.parameters import Simplex
 from shapegym.inference.likelihoods import is_noisy, measure
 from shapegym.inference.linked.links import Link, LinkedLikelihood
 from shapegym.inference.linked.matching import normal_cloud, variances
-from shapegym.inference.method import Columns, parameter_columns
+from shapegym.inference.method import parameter_columns
 from shapegym.inference.sampling.posterior import SUFFIXES, check_interval, check_suffixes
 
 

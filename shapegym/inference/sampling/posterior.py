@@ -1,15 +1,12 @@
 """A weighted sample of one subject's parameters, as the columns of a table of fits."""
 
 import numbers
-from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
-from shapegym.inference.method import Columns
 
 SUFFIXES = ("", "_sd", "_lower", "_upper")
 
@@ -48,7 +45,3 @@ def describe(space: Space, values: Array, weights: Array, interval: float) -> di
         for row, suffix in enumerate(SUFFIXES)
         for index, name in enumerate(space.names)
     }
-
-
-def as_columns(rows: Sequence[Mapping[str, Any]]) -> Columns:
-    return {name: np.array([row[name] for row in rows]) for name in rows[0]}

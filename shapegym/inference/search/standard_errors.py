@@ -27,7 +27,7 @@ def standard_errors(
     near, far, diagonal = np.split(drops, [dims, 2 * dims], axis=1)
 
     # A parameter of a level that the subject never meets is left out, by a curvature of its own.
-    used = space.used(likelihood.steps.levels_met[subjects])[:, space.free_index]
+    used = space.free_used(likelihood.steps.levels_met[subjects])
     curvature = np.where(used, near, 1)[:, None] * axes
     cross = (diagonal - near[:, left] - near[:, right]) / 2
     curvature[:, left, right] = curvature[:, right, left] = cross

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shapegym.core.arguments import one_or_more
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 
@@ -24,11 +25,9 @@ def family_of(families: Any, agents: pd.Index) -> pd.Series:
         )
     found: dict[Hashable, Hashable] = {}
     for family, members in families.items():
-        several = isinstance(members, Iterable) and not isinstance(members, str)
-        listed = list(members) if several else [members]
-        if not listed:
+        if not (members := one_or_more(members)):
             raise ShapegymError(f"The family {family!r} is empty. Give it an agent, or drop it.")
-        for agent in listed:
+        for agent in members:
             if agent not in agents.tolist():
                 raise unknown(f"agent in the family {family!r}:", agent, agents)
             if agent in found:

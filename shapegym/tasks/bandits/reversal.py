@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from shapegym.core.arguments import index_list, number, number_list, session_length
+from shapegym.core.arguments import index_list, number, number_list, whole_number
 from shapegym.core.display import Display
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.scene import Scene
-from shapegym.core.task import MAX_TRIALS, Column, Task, View
+from shapegym.core.task import MAX_TRIALS, Column, Task, View, session_length
 from shapegym.tasks.bandits.display import bandit_display
 from shapegym.tasks.bandits.scene import bandit_scene
 from shapegym.tasks.bandits.scores import bandit_scores

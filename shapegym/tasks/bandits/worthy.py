@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shapegym.core.arguments import number_list, session_length
+from shapegym.core.arguments import number_list
 from shapegym.core.display import Display
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.rewards import Points, reward_for
 from shapegym.core.scene import Scene
-from shapegym.core.task import Column, Task, View
+from shapegym.core.task import Column, Task, View, session_length
 from shapegym.tasks.bandits.display import bandit_display
 from shapegym.tasks.bandits.scene import bandit_scene
 from shapegym.tasks.bandits.scores import bandit_scores, require_rewards

@@ -4,7 +4,8 @@ import math
 import numbers
 from collections.abc import Mapping, Sequence
 
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.task import MAX_TRIALS
 from shapegym.tasks.mazes.layout import FLOOR, START, WALL, Layout
 from shapegym.tasks.mazes.maze import Maze, Stage

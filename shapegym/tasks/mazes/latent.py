@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shapegym.core.errors import ShapegymError, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.scene import Scene

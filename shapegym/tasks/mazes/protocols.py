@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.tasks.mazes.layout import START, Layout
 from shapegym.tasks.mazes.maze import Stage
 

@@ -5,13 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from shapegym.core.arguments import index_list, session_length
+from shapegym.core.arguments import index_list, whole_number
 from shapegym.core.display import Display
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.scene import SHAPES, Scene
-from shapegym.core.task import Column, Task, View
+from shapegym.core.task import Column, Task, View, session_length
 from shapegym.tasks.shapetask.bags import (
     NOT_TOLD,
     RIGHT,

@@ -5,13 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from shapegym.core.arguments import number, session_length
-from shapegym.core.errors import ShapegymError, unknown, whole_number
+from shapegym.core.arguments import number, whole_number
+from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.rewards import reward_for
 from shapegym.core.scene import Scene, Tile
-from shapegym.core.task import MAX_TRIALS, Column, Task, View
+from shapegym.core.task import MAX_TRIALS, Column, Task, View, session_length
 from shapegym.tasks.wurm.records import answered, derive, fill_blocks, require
 from shapegym.tasks.wurm.scenes import pair_of_options
 from shapegym.tasks.wurm.stays import WIN_OR_LOSS, Before, Factor, Repeats, stay_scores

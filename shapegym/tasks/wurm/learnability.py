@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from shapegym.core.arguments import number, session_length
-from shapegym.core.errors import unknown, whole_number
+from shapegym.core.arguments import number, whole_number
+from shapegym.core.errors import unknown
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.rewards import WinOrLose
 from shapegym.core.scene import Scene
-from shapegym.core.task import Column, Task, View
+from shapegym.core.task import Column, Task, View, session_length
 from shapegym.tasks.wurm.records import derive, fill_blocks, require
 from shapegym.tasks.wurm.scenes import pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores

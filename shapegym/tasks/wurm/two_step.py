@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from shapegym.core.arguments import number, number_range, session_length
+from shapegym.core.arguments import number, number_range
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.recorded import Recorded
 from shapegym.core.scene import Scene
-from shapegym.core.task import Column, Task
+from shapegym.core.task import Column, Task, session_length
 from shapegym.tasks.drift import reflect
 from shapegym.tasks.wurm.records import derive, require
 from shapegym.tasks.wurm.scenes import pair_of_options
