@@ -55,6 +55,9 @@ class SuccessorTD(Agent):
         for unit in range(len(self.w)):
             self.m[unit, unit] = 1.0
 
+    def successors(self, unit: int) -> np.ndarray:
+        return self.m[unit]
+
     def value(self, unit: int) -> float:
         return dot(self.m[unit], self.w)
 
@@ -80,7 +83,7 @@ class SuccessorTD(Agent):
         self.expect(unit, following)
         ahead = 0.0 if following == NOTHING else self.value(following)
         self.rpe = reward + self.gamma * ahead - self.value(unit)
-        features = self.m[unit]
+        features = self.successors(unit)
         blend(self.w, 1.0, features, self.alpha_w * self.rpe / dot(features, features))
 
     def expect(self, unit: int, following: int) -> None:

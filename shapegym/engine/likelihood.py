@@ -18,6 +18,7 @@ from shapegym.engine.trial import (
     begin_block,
     conclude,
     follow_up,
+    meet_miss,
     situation_of,
     step_at,
     weigh,
@@ -58,7 +59,7 @@ def score_choices(
                     begin_block(agents[lane], blank, lane_values, step.level, index == first, key)
             if step.action == NO_ACTION:
                 for lane in range(lanes):
-                    conclude(agents[lane], step)
+                    meet_miss(agents[lane], step)
             else:
                 for lane in range(lanes):
                     agent = agents[lane]

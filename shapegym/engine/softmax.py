@@ -34,30 +34,28 @@ def exp_of_negative(x: float) -> float:
     return math.exp(x)
 
 
+@compiled_as(fastmath={"reassoc", "contract", "nsz"})
+def _with_rival(top: float, total: float, lead: float) -> tuple[float, float]:
+    """Add an action to the `total` odds, which are relative to the `top` so as not to overflow."""
+    odds = exp_of_negative(-abs(lead - top))
+    return (lead if lead > top else top), (total * odds + 1 if lead > top else total + odds)
+
+
 @compiled_as(boundscheck=False, fastmath={"reassoc", "contract", "nsz"})
 def log_probability(leads: Array, rivals: int, count: int) -> float:
     """The sum over `count` choices, where `leads[rival, choice]` is by how much each other action
     was preferred to the one taken. Two more rows of `leads` are room to work in."""
-    shifts, product = 0.0, 1.0
-    if rivals == 1:
-        for choice in range(count):
-            lead = leads[0, choice]
-            shifts += lead if lead > 0 else 0.0
-            product *= 1 + exp_of_negative(-abs(lead))
-        return -shifts - math.log(product)
+    if not rivals:
+        return 0.0
     tops, totals = leads[rivals], leads[rivals + 1]
-    for choice in range(count):
-        tops[choice] = 0.0
-    for rival in range(rivals):
+    shifts, product = 0.0, 1.0
+    for rival in range(rivals - 1):
         for choice in range(count):
-            lead = leads[rival, choice]
-            tops[choice] = lead if lead > tops[choice] else tops[choice]
+            top, total = (tops[choice], totals[choice]) if rival else (0.0, 1.0)
+            tops[choice], totals[choice] = _with_rival(top, total, leads[rival, choice])
     for choice in range(count):
-        totals[choice] = exp_of_negative(-tops[choice])
-    for rival in range(rivals):
-        for choice in range(count):
-            totals[choice] += exp_of_negative(leads[rival, choice] - tops[choice])
-    for choice in range(count):
-        shifts += tops[choice]
-        product *= totals[choice]
+        top, total = (tops[choice], totals[choice]) if rivals > 1 else (0.0, 1.0)
+        top, total = _with_rival(top, total, leads[rivals - 1, choice])
+        shifts += top
+        product *= total
     return -shifts - math.log(product)

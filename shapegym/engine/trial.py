@@ -144,12 +144,16 @@ def follow_up(agent: Any, previous: Step, situation: Situation, action: int) -> 
 
 
 def conclude(agent: Any, step: Step) -> None:
-    if step.teaches:
-        if agent.on_policy and step.truncated and not step.terminal:
-            agent.learn(with_next_action(step, favourite(agent, step.next_state)))
-        elif not waits(agent, step):
-            agent.learn(step)
-    elif step.action == NO_ACTION and step.state >= 0:
+    if step.action == NO_ACTION:
+        meet_miss(agent, step)
+    elif step.teaches and not waits(agent, step):
+        if agent.on_policy and not step.terminal:
+            step = with_next_action(step, favourite(agent, step.next_state))
+        agent.learn(step)
+
+
+def meet_miss(agent: Any, step: Step) -> None:
+    if step.state >= 0:
         agent.miss(step.state)
 
 

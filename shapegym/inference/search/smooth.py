@@ -82,7 +82,7 @@ def _face_starts(objective: Objective, subjects: Array, dims: int) -> tuple[Arra
 
     A face on which the agent ignores its values (β = 0) is flat, and hides slopes beside it.
     """
-    along = np.minimum(spread_points(min(12 * (dims - 1) ** 2, 96), dims - 1) * 1.2, 1)
+    along = np.minimum(spread_points(min(12 * (dims - 1) ** 2, 48), dims - 1) * 1.2, 1)
     layers = np.stack(
         [np.insert(along, axis, depth, axis=1) for axis in range(dims) for depth in (0.01, 1.0)]
     )
