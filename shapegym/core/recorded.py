@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -59,13 +60,23 @@ class Recorded:
 
     def total(self, values: Array, among: Array | bool = True) -> Array:
         """Each subject's sum over the known values in the rows `among`."""
-        counted = np.where(among & ~np.isnan(values), values, 0)
-        return np.bincount(self.subject, counted, len(self.subjects))
+        known = _known(values, among)
+        if values.dtype == bool:
+            sums = np.add.reduceat(values & known, self._runs, dtype=np.int32)
+        else:
+            counted = values if known.all() else np.where(known, values, 0)
+            sums = np.add.reduceat(counted, self._runs, dtype=float)
+        return np.bincount(self.subject[self._runs], sums, len(self.subjects))
 
     def mean(self, values: Array, among: Array | bool = True) -> Array:
         """Each subject's mean over the known values in the rows `among`; NaN if there are none."""
         with np.errstate(invalid="ignore"):
-            return self.total(values, among) / self.total(~np.isnan(values), among)
+            return self.total(values, among) / self.total(_known(values, among))
+
+    @cached_property
+    def _runs(self) -> Array:
+        """Where each stretch of one subject's rows begins."""
+        return np.flatnonzero(np.append(True, self.subject[1:] != self.subject[:-1]))
 
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise an error about the first row that is `wrong`, if any is."""
@@ -80,6 +91,11 @@ class Recorded:
         """A view of every row at once, and whether all that it read was known."""
         stand_in = _ColumnsAsTask(self, decision)
         return view(stand_in), stand_in._known
+
+
+def _known(values: Array, among: Array | bool) -> Array:
+    known = ~np.isnan(values) if values.dtype.kind == "f" else np.ones(len(values), bool)
+    return known if among is True else known & np.asarray(among, bool)
 
 
 class _ColumnsAsTask:

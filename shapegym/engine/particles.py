@@ -263,10 +263,10 @@ class ParticleLikelihood(Likelihood):
         self._swarm = Swarm.of(self.agent, particles)
         self.kernel = swarm_kernel(filter_choices, self.agent, particles)
 
-    def with_particles(self, share: float, fresh: bool) -> "ParticleLikelihood":
+    def with_particles(self, share: float) -> "ParticleLikelihood":
         """A quicker, rougher estimate, from a share of the particles."""
         particles = max(2, round(self.particles * share))
-        return ParticleLikelihood(self.space, self.steps, self.seed, particles, fresh)
+        return ParticleLikelihood(self.space, self.steps, self.seed, particles, fresh=True)
 
     def at_values(self, subjects: Array, values: Array) -> Array:
         shape = values.shape[:-1]

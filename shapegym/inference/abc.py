@@ -20,8 +20,9 @@ from shapegym.engine.replay import Replay
 from shapegym.engine.simulation import Keys
 from shapegym.inference.method import Estimates, Method, Problem, with_counts
 from shapegym.inference.sampling.abc_smc import Candidate, Generation, evolve
+from shapegym.inference.sampling.logits import to_values
 from shapegym.inference.sampling.posterior import check_interval, describe
-from shapegym.inference.sampling.proposal import Broad, effective_size, to_values
+from shapegym.inference.sampling.proposal import Broad, effective_size
 from shapegym.tasks.foreign import ForeignTask
 
 Summaries = Callable[[Recorded], Any] | Sequence[str] | None

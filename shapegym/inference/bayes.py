@@ -18,8 +18,9 @@ from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.likelihoods import count_particles, likelihood_for, measure
 from shapegym.inference.method import Estimates, Method, Problem
 from shapegym.inference.sampling.importance import Effort, Sample, sample_posterior
+from shapegym.inference.sampling.logits import to_values
 from shapegym.inference.sampling.posterior import check_interval, describe
-from shapegym.inference.sampling.proposal import effective_size, to_values
+from shapegym.inference.sampling.proposal import effective_size
 
 SUBJECTS_AT_ONCE = 16
 PRECISION, NOISY_PRECISION = 0.012, 0.15

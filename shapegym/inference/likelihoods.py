@@ -39,6 +39,10 @@ def is_noisy(likelihood: Likelihood) -> TypeGuard[ParticleLikelihood]:
     return isinstance(likelihood, ParticleLikelihood)
 
 
+def is_smooth(likelihood: Likelihood) -> bool:
+    return likelihood.agent.smooth and not likelihood.agent._greedy and not is_noisy(likelihood)
+
+
 def measure(likelihood: Likelihood, values: Array) -> tuple[Array, Array]:
     """Each subject's log-likelihood at its row of `values`, and the Monte Carlo error of that.
 

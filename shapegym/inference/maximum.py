@@ -6,64 +6,29 @@ import numpy as np
 
 from shapegym.core.arguments import whole_number
 from shapegym.core.columns import Columns
-from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
 from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
-from shapegym.inference.likelihoods import count_particles, is_noisy, likelihood_for, measure
-from shapegym.inference.method import Estimates, Method, Problem, parameter_columns
-from shapegym.inference.search.smooth import (
-    Maxima,
-    Objective,
-    maximise,
-    maximise_rough,
-    spread_points,
+from shapegym.inference.likelihoods import (
+    count_particles,
+    is_noisy,
+    is_smooth,
+    likelihood_for,
+    measure,
 )
+from shapegym.inference.method import Estimates, Method, Problem, parameter_columns
+from shapegym.inference.search.cube import Cube
+from shapegym.inference.search.noisy import maximise_noisy
+from shapegym.inference.search.points import Maxima
+from shapegym.inference.search.rough import maximise_rough
+from shapegym.inference.search.smooth import maximise
 from shapegym.inference.search.standard_errors import WIDER, standard_errors
 
 SUBJECTS_AT_ONCE = 500
 ON_BOUND = 1e-6  # in the unit cube
 PROBE = 1e-4  # likewise: the step of the differences behind a standard error
-SETTLING = 10  # rounds, on a noisy likelihood
-
-
-class Cube:
-    """The unit cube, stretched over the parameters' ranges so that small rates get their share.
-
-    Without the warp, the narrow ridge of a tiny α with a large β is missed.
-    """
-
-    def __init__(self, space: Space, within_priors: bool) -> None:
-        ends = [c.support() if within_priors else (c.low, c.high) for c in space.free]
-        self.low, self.high = np.reshape(ends, (-1, 2)).T
-        for coordinate, low, high in zip(space.free, self.low, self.high, strict=True):
-            if not low < high:
-                raise ShapegymError(
-                    f"The prior of `{coordinate.name}` gives no weight to its bounds. "
-                    "Change one of them with make_agent(priors=..., bounds=...)."
-                )
-        self.warp = np.array([max(coordinate.kind.warp, 1e-6) for coordinate in space.free])
-        self.scale = (self.high - self.low) / np.expm1(self.warp)
-
-    def points(self, units: Array) -> Array:
-        points = np.empty(units.shape)
-        for axis, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
-            stretched = np.expm1(units[..., axis] * self.warp[axis]) * self.scale[axis]
-            np.minimum(stretched + low, high, out=points[..., axis])
-        return points
-
-    def units(self, points: Array) -> Array:
-        return np.log1p((points - self.low) / self.scale) / self.warp
-
-    def slopes(self, points: Array) -> Array:
-        """How far each parameter moves for a unit of the cube."""
-        return (points - self.low + self.scale) * self.warp
-
-
-def is_smooth(likelihood: Likelihood) -> bool:
-    return likelihood.agent.smooth and not likelihood.agent._greedy and not is_noisy(likelihood)
 
 
 def find_maxima(likelihood: Likelihood, with_priors: bool, effort: int = 1) -> tuple[Maxima, Array]:
@@ -87,12 +52,11 @@ def find_maxima(likelihood: Likelihood, with_priors: bool, effort: int = 1) -> t
         heights = measure(likelihood, space.natural(units))[0]
         return Maxima(units, heights, np.ones(len(steps), bool)), used
     if is_noisy(likelihood):
-        quick, closer = (
-            functools.partial(objective, likelihood.with_particles(share, fresh))
-            for share, fresh in ((1 / 16, False), (1 / 4, True))
-        )
-        units = _settle(
-            closer, maximise_rough(quick, len(steps), len(space), effort).points, effort
+        units = maximise_noisy(
+            lambda share: functools.partial(objective, likelihood.with_particles(share)),
+            len(steps),
+            len(space),
+            effort,
         )
         points = cube.points(units)
         heights = measure(likelihood, space.natural(points))[0]
@@ -103,24 +67,6 @@ def find_maxima(likelihood: Likelihood, with_priors: bool, effort: int = 1) -> t
         found = search(functools.partial(objective, likelihood), len(steps), len(space), effort)
     on_bound = used & (np.minimum(found.points, 1 - found.points) < ON_BOUND)
     return found._replace(points=cube.points(found.points)), on_bound
-
-
-def _settle(objective: Objective, units: Array, effort: int) -> Array:
-    """The best of many noisy heights is mostly luck. So move to the middle of the best few, in a
-    cloud that takes on their shape, again and again (the cross-entropy method)."""
-    (n_subjects, dims), size = units.shape, 16 * effort * min(units.shape[1], 8)
-    subjects = np.arange(n_subjects)
-    clouds = (spread_points(SETTLING * size, dims).reshape(SETTLING, size, dims) - 0.5) * 12**0.5
-    spread = np.tile(0.12**2 * np.eye(dims), (n_subjects, 1, 1))
-    for cloud in clouds:
-        tried = np.clip(units[:, None] + cloud @ np.linalg.cholesky(spread).swapaxes(1, 2), 0, 1)
-        order = np.argsort(-objective(subjects, tried), axis=1, kind="stable")
-        best = tried[subjects[:, None], order[:, : size // 5]]
-        moves = best - units[:, None]
-        spread = (spread + moves.swapaxes(1, 2) @ moves / moves.shape[1]) / 2
-        units = best.mean(axis=1)
-    on_bound = np.minimum(best, 1 - best).min(axis=1) == 0
-    return np.where(on_bound & (np.minimum(units, 1 - units) < 0.01), units.round(), units)
 
 
 def _error_columns(likelihood: Likelihood, found: Maxima) -> Columns:

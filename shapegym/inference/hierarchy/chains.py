@@ -70,7 +70,8 @@ class Chains:
                 self._wander()
                 if self.model:
                     self._set_groups(self.model.draw(self.groups, self.linked, self.rng))
-                    self._carry(self.model)
+                    for _ in range(self._carries):
+                        self._carry(self.model)
             linked[:, draw] = self.linked.swapaxes(0, 1)
             groups += [self.groups] if self.model else []
         by_part = [np.stack(each, axis=1) for each in zip(*groups, strict=True)]
@@ -93,6 +94,8 @@ class Chains:
     def _set_tries(self, tries: Array) -> None:
         self._tries, self._owners = tries, self.everyone.repeat(tries)
         self._firsts = tries.cumsum() - tries
+        # Where jumps are dear, the group's spreads are slow too, and deserve as much work.
+        self._carries = math.ceil(tries.mean() / 2)
         self._jumped, self._carried, self._sweeps = np.zeros(len(tries)), 0.0, 0
 
     def _set_groups(self, groups: Groups) -> None:
@@ -165,7 +168,7 @@ class Chains:
         self._take(accepted, moved, loglik)
         effects = np.where(accepted[:, None, None], new.effects, old.effects)
         self._set_groups(Groups(effects, np.where(accepted[:, None], new.spreads, old.spreads)))
-        self._carried += accepted.mean()
+        self._carried += accepted.mean() / self._carries
 
 
 def _flatten(groups: Groups) -> Array:

@@ -15,8 +15,7 @@ from shapegym.core.space import Coordinate, Space
 from shapegym.core.streams import spawn
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
-from shapegym.inference.likelihoods import count_particles, likelihood_for
-from shapegym.inference.maximum import is_smooth
+from shapegym.inference.likelihoods import count_particles, is_smooth, likelihood_for
 
 ByParameter: TypeAlias = float | Mapping[str, float] | None
 

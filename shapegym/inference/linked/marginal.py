@@ -15,6 +15,7 @@ from shapegym.inference.sampling.proposal import resample
 PRECISION, NOISY_PRECISION = 0.03, 0.15
 KEPT = 256  # of a subject's draws for each coordinate, weighed anew for each draw of the group
 WIDER = 1.7  # than the usual group: the draws must cover the unusual ones too, which weigh most
+PRIORS_AT_ONCE = 128  # so that their weights stay in the CPU's cache
 NARROWEST = 0.4  # of the usual spread
 
 
@@ -70,13 +71,17 @@ def given_groups(
 
 def _log_mean_ratio(priors: Normals, wide_sd: Array, draws: Array) -> Array:
     """For each prior, the log of its mean density over that of N(0, wide_sd), at the draws."""
-    at_zero = priors.log_density(0 * wide_sd) - Normals(0 * wide_sd, wide_sd).log_density(
-        0 * wide_sd
-    )
+    zero = np.zeros_like(wide_sd)
+    found = priors.log_density(zero) - Normals(zero, wide_sd).log_density(zero)
     factors = np.hstack([priors.mean / priors.sd**2, (wide_sd**-2 - priors.sd**-2) / 2])
-    logs = factors @ np.hstack([draws, draws**2]).T
-    top = logs.max(axis=1)
-    return at_zero + top + np.log(np.exp(logs - top[:, None], dtype=np.float32).mean(axis=1))
+    powers = np.vstack([draws.T, draws.T**2]).astype(np.float32)
+    for first in range(0, len(found), PRIORS_AT_ONCE):
+        some = slice(first, first + PRIORS_AT_ONCE)
+        logs = factors[some].astype(np.float32) @ powers
+        top = logs.max(axis=1)
+        logs -= top[:, None]
+        found[some] += top + np.log(np.exp(logs, out=logs).mean(axis=1))
+    return found
 
 
 def leave_one_out(log_likelihoods: Array) -> Array:

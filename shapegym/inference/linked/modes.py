@@ -11,7 +11,7 @@ from shapegym.core.maths import Array
 from shapegym.inference.linked.links import LinkedLikelihood, Normals
 from shapegym.inference.linked.matching import Matching, Quadratics, diagonal, times, variances
 from shapegym.inference.linked.moments import Bank, stock
-from shapegym.inference.search.smooth import best_apart, spread_points
+from shapegym.inference.search.points import best_apart, spread_points
 
 Height = Callable[[Array, Array], Array]
 

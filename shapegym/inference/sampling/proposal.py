@@ -8,20 +8,13 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from shapegym.core.maths import Array
-from shapegym.core.space import Space
 
 FITTED_POINTS = 600  # a larger sample is resampled to this many, for each two dimensions
 EM_STEPS = 8
 DEFENCE = 0.06  # the share of draws from the broad distribution, which bounds every weight
 SWELL = 1.1  # too wide costs a little, and too narrow a great deal
-
-
-def to_values(space: Space, logits: Array) -> Array:
-    """The value of every parameter, at each row of logits."""
-    return space.natural(space.from_quantiles(expit(logits)))
 
 
 def log_logistic(logits: Array, scale: float = 1.0) -> Array:

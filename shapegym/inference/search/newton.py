@@ -4,16 +4,13 @@ Each round asks the objective twice, for all unfinished searches together: for p
 point, and then for a few lengths of each step. The arithmetic between is compiled.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from shapegym.core.maths import Array
 from shapegym.engine.kernel import array_kernel
-
-Objective = Callable[[Array, Array], Array]
-"""`objective(subjects, points)` is the height of subject `subjects[i]` at each `points[i, :]`."""
+from shapegym.inference.search.points import Objective
 
 PROBE = 1e-5  # the distance of the finite differences
 LENGTHS = (2.5, 1.0, 0.4, 0.1)  # tried at once, as multiples of the Newton step

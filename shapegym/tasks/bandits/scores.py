@@ -39,7 +39,7 @@ def stay_scores(recorded: Recorded, won: Array, among: Array | bool = True) -> d
     share of those that follow a win, or a loss.
     """
     action, before = recorded["action"], recorded.previous(recorded["action"])
-    paired = among & ~np.isnan(action + before)
+    paired = ~np.isnan(action + before) & among
     win_stay, lose_shift = won & (action == before), ~won & (action != before)
     return {
         "winstay_joint": recorded.mean(win_stay, paired),

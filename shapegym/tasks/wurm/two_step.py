@@ -15,7 +15,7 @@ from shapegym.tasks.drift import reflect
 from shapegym.tasks.wurm.records import derive, require
 from shapegym.tasks.wurm.scenes import pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
-from shapegym.tasks.wurm.walks import anywhere, by_trial, replayed
+from shapegym.tasks.wurm.walks import anywhere, by_trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,16 +88,14 @@ class TwoStep(Task):
         self.chance_2, self.chance_3 = anywhere(self, low, high), anywhere(self, low, high)
 
     def show(self) -> None:
+        if self.trial < len(self.schedule) and self.schedule[self.trial, 0] >= 0:
+            self.chance_0, self.chance_1, self.chance_2, self.chance_3 = self.schedule[self.trial]
+            return
         drift, low, high = self.drift, self.low, self.high
         self.chance_0 = reflect(self.chance_0 + drift * self.random_normal(), low, high)
         self.chance_1 = reflect(self.chance_1 + drift * self.random_normal(), low, high)
         self.chance_2 = reflect(self.chance_2 + drift * self.random_normal(), low, high)
         self.chance_3 = reflect(self.chance_3 + drift * self.random_normal(), low, high)
-        if len(self.schedule):
-            self.chance_0 = replayed(self.schedule, self.trial, 0, self.chance_0)
-            self.chance_1 = replayed(self.schedule, self.trial, 1, self.chance_1)
-            self.chance_2 = replayed(self.schedule, self.trial, 2, self.chance_2)
-            self.chance_3 = replayed(self.schedule, self.trial, 3, self.chance_3)
 
     def observe(self) -> int:
         return 0 if self.decision == 0 else 1 + self.state
@@ -156,4 +154,5 @@ class TwoStep(Task):
         task = super().as_played(recorded)
         if all(name in recorded for name in CHANCES):
             task.schedule = by_trial(recorded, *(recorded[name] for name in CHANCES))
+            task.schedule[task.schedule.min(axis=1) < 0] = -1  # a trial is known whole, or not
         return task
