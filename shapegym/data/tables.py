@@ -1,6 +1,5 @@
 """A DataFrame as a CSV file that is safe to open in a spreadsheet, and back again exactly."""
 
-import csv
 import json
 import re
 from pathlib import Path
@@ -29,7 +28,7 @@ def describe_columns(table: pd.DataFrame) -> list[dict[str, Any]]:
 def _describe(values: pd.Series | pd.Index) -> dict[str, Any]:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = {"values": _texts(pd.Series(dtype.categories)).tolist()}
+        levels = {"values": _category_texts(dtype.categories)}
         levels |= _describe(dtype.categories)
         return {"type": "category", "ordered": bool(dtype.ordered), "categories": levels}
     return {"type": "json" if _is_mixed(values) else str(dtype)}
@@ -41,28 +40,45 @@ def _is_mixed(values: pd.Series | pd.Index) -> bool:
 
 
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
+    """Most columns hold few values, so each is formatted and quoted once, not once a row."""
     mixed = [_is_mixed(values) for _, values in table.items()]
+
+    def cells(values: pd.Series, is_mixed: bool) -> list[str]:
+        codes, texts = _texts(values, is_mixed)
+        if values.dtype.kind not in "biuf":
+            texts = [_quoted(text, separator) for text in texts]
+        empty = "" if len(mixed) > 1 else '""'  # or the row would pass for an empty line
+        return np.array([*texts, empty], object)[codes].tolist()
+
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(as_safe_text(str(name)) for name in table.columns)
+        names = (_quoted(as_safe_text(str(name)), separator) for name in table.columns)
+        file.write(separator.join(names) + "\r\n")
         for first in range(0, len(table), ROWS_AT_ONCE):
             rows = table.iloc[first : first + ROWS_AT_ONCE]
-            columns = [_texts(rows.iloc[:, at], mix).tolist() for at, mix in enumerate(mixed)]
-            writer.writerows(zip(*columns, strict=True))
+            columns = [cells(rows.iloc[:, at], each) for at, each in enumerate(mixed)]
+            file.write("\r\n".join([*map(separator.join, zip(*columns, strict=True)), ""]))
 
 
-def _texts(values: pd.Series, mixed: bool | None = None) -> Array:
-    """The cells as they are written. Most columns hold few values, so each is formatted once."""
+def _quoted(text: str, separator: str) -> str:
+    needs_quotes = any(mark in text for mark in (separator, '"', "\r", "\n"))
+    return '"' + text.replace('"', '""') + '"' if needs_quotes else text
+
+
+def _texts(values: pd.Series, mixed: bool) -> tuple[Array, list[str]]:
+    """Each cell's place among some texts, or −1 where it is empty, and those texts."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return np.append(_texts(pd.Series(values.cat.categories)), "")[values.cat.codes]
-    if _is_mixed(values) if mixed is None else mixed:
-        cells = zip(values, values.isna(), strict=True)
-        return np.array(["" if gap else _as_json(cell, values.name) for cell, gap in cells], object)
+        return values.cat.codes.to_numpy(), _category_texts(values.dtype.categories)
+    if mixed:
+        known = values.notna().to_numpy()
+        texts = [_as_json(cell, values.name) for cell in values[known]]
+        return np.where(known, known.cumsum() - 1, -1), texts
     codes, distinct = pd.factorize(values)
     texts = list(map(str, distinct.tolist()))
-    if values.dtype.kind not in "biuf":
-        texts = [as_safe_text(text) for text in texts]
-    return np.array([*texts, ""], object)[codes]
+    return codes, texts if values.dtype.kind in "biuf" else list(map(as_safe_text, texts))
+
+
+def _category_texts(categories: pd.Index) -> list[str]:
+    return _texts(pd.Series(categories), _is_mixed(categories))[1]
 
 
 def _as_json(cell: Any, column: Any) -> str:
