@@ -20,11 +20,11 @@ from shapegym.inference.likelihoods import (
 )
 from shapegym.inference.method import Estimates, Method, Problem, parameter_columns
 from shapegym.inference.search.cube import Cube
+from shapegym.inference.search.curvature import WIDER, standard_errors
 from shapegym.inference.search.noisy import maximise_noisy
 from shapegym.inference.search.points import Maxima
 from shapegym.inference.search.rough import maximise_rough
 from shapegym.inference.search.smooth import maximise
-from shapegym.inference.search.standard_errors import WIDER, standard_errors
 
 SUBJECTS_AT_ONCE = 500
 ON_BOUND = 1e-6  # in the unit cube

@@ -2,22 +2,21 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from shapegym.core.maths import Array
 from shapegym.inference.linked.links import LinkedLikelihood, Normals
-from shapegym.inference.linked.matching import Matching, Quadratics, diagonal, times, variances
+from shapegym.inference.linked.matching import Matching, Quadratics, diagonal
 from shapegym.inference.linked.moments import Bank, stock
-from shapegym.inference.search.points import best_apart, spread_points
-
-Height = Callable[[Array, Array], Array]
+from shapegym.inference.search.curvature import second_differences
+from shapegym.inference.search.newton import climb, highest
+from shapegym.inference.search.points import Maxima, Objective, screen, spread_points
 
 STEP = 5e-4  # of the finite differences
-LENGTHS = np.array([2.0, 1.0, 0.3, 0.05])  # tried at once, as multiples of the Newton step
-MAX_STEPS = 100
+APART, MERGE = 0.13, 0.02  # between starts, and between searches that end alike, in the unit cube
+TOLERANCE = 1e-10  # the curvature changes with a mode's place far more than its height does
 ROUGH_START = 10.0  # the precision with which a variational fit begins
 
 
@@ -62,14 +61,13 @@ def approximate(
         bank = stock(likelihood, prior, kept)
         moments = bank.moments(prior, likelihood.used)
         return Gaussians(*moments, bank.precise, np.ones(count, bool), *bank[:2])
-    if earlier:
-        starts = np.stack([prior.mean, earlier.mean], axis=1)
-    else:
-        starts = _screen(height, prior, min(2 * dims + 1, 10))
-    mode, top, converged = _highest(height, starts)
+    mode, top, converged = _modes(height, prior, earlier.mean if earlier else None)
 
     # At a kink, such as a max() makes, the curvature depends on the step that measures it.
-    precision, coarse = (_derivatives(height, everyone, mode, top, s)[1] for s in (STEP, 10 * STEP))
+    precision, coarse = (
+        second_differences(height, everyone, mode, top, np.full(mode.shape, step)) / step**2
+        for step in (STEP, 10 * STEP)
+    )
     sizes, other_sizes = (np.maximum(np.linalg.eigvalsh(p), 1e-300) for p in (precision, coarse))
     sound = converged & (sizes[:, 0] > 1e-8)
     sound &= np.abs(np.log(sizes) - np.log(other_sizes)).max(axis=1) < 0.1
@@ -83,61 +81,30 @@ def approximate(
     return found
 
 
-def _screen(height: Height, prior: Normals, count: int) -> Array:
-    """For each subject, high points that lie apart, within 2 SDs of the prior's mean."""
-    n_subjects, dims = prior.mean.shape
-    grid = np.vstack([np.full(dims, 0.5), spread_points(min(64 * dims, 512) - 1, dims)])
-    points = prior.mean[:, None] + prior.sd[:, None] * (4 * grid - 2)
-    chosen = best_apart(grid, height(np.arange(n_subjects), points), count, 0.2)
-    return np.take_along_axis(points, chosen[..., None], axis=1)
+def _modes(height: Objective, prior: Normals, earlier: Array | None) -> Maxima:
+    """Climb from high points within 2 SDs of the prior's mean, or from there and `earlier`.
 
+    A mode stays where it is when its scale is bent, so the search's unit cube is stretched over
+    all of the linked scale.
+    """
+    (n_subjects, dims), everyone = prior.mean.shape, np.arange(len(prior.mean))
 
-def _highest(height: Height, starts: Array) -> tuple[Array, Array, Array]:
-    """Take damped Newton steps from subjects × starts. Returns the best's point, height and
-    convergence."""
-    n_subjects, count, dims = starts.shape
-    everyone = np.arange(n_subjects)
-    owners, points = everyone.repeat(count), starts.reshape(-1, dims).copy()
-    heights = height(everyone, starts).ravel()
-    promise, active = np.full(len(points), np.inf), np.arange(len(points))
-    for _ in range(MAX_STEPS):
-        if not len(active):
-            break
-        gradient, bend = _derivatives(height, owners[active], points[active], heights[active], STEP)
-        sizes, directions = np.linalg.eigh(bend)
-        slopes = times(directions.mT, gradient)
-        # Where the surface is flat or bends upwards, go a fixed distance.
-        lengths = slopes / np.maximum(np.maximum(sizes, np.abs(slopes)), 1e-12)
-        promise[active] = (slopes * lengths).sum(axis=1)
-        tried = points[active, None] + LENGTHS[:, None] * times(directions, lengths)[:, None]
-        found = height(owners[active], tried)
-        best = (np.arange(len(active)), found.argmax(axis=1))
-        rose = found[best] > heights[active]
-        points[active[rose]], heights[active[rose]] = tried[best][rose], found[best][rose]
-        active = active[rose & (promise[active] > 1e-7)]
-        active = active[~_behind_another(active, points, heights, count)]
-    chosen = everyone * count + heights.reshape(-1, count).argmax(axis=1)
-    return points[chosen], heights[chosen], promise[chosen] < 1e-4
+    def to_linked(subjects: Array, units: Array) -> Array:
+        x, own = 2 * units - 1, prior.at((subjects, None))
+        return own.mean + own.sd * 2 * x / np.maximum(1 - x**2, 1e-9)
 
+    def to_units(sds: Array) -> Array:
+        return (1 + sds / (1 + np.sqrt(1 + sds**2))) / 2
 
-def _behind_another(active: Array, points: Array, heights: Array, count: int) -> Array:
-    siblings = (active - active % count)[:, None] + np.arange(count)
-    near = np.abs(points[siblings] - points[active, None]).max(axis=2) < 0.1
-    return (near & (heights[siblings] > heights[active, None] + 1e-6)).any(axis=1)
+    def objective(subjects: Array, units: Array) -> Array:
+        return height(subjects, to_linked(subjects, units))
 
-
-def _derivatives(
-    height: Height, owners: Array, points: Array, heights: Array, step: float
-) -> tuple[Array, Array]:
-    """The gradient and minus the Hessian, by central differences."""
-    dims = points.shape[1]
-    axes, (left, right) = np.eye(dims), np.triu_indices(dims, 1)
-    moves = step * np.vstack([axes, axes[left] + axes[right]])
-    rises = height(owners, points[:, None] + np.vstack([moves, -moves])) - heights[:, None]
-    ahead, behind = np.split(rises, 2, axis=1)
-    along = -(ahead + behind) / step**2
-    bend = diagonal(along[:, :dims])
-    alone = variances(bend)
-    cross = (along[:, dims:] - alone[:, left] - alone[:, right]) / 2
-    bend[:, left, right] = bend[:, right, left] = cross
-    return (ahead - behind)[:, :dims] / (2 * step), bend
+    if earlier is None:
+        sds = np.vstack([np.zeros(dims), 4 * spread_points(min(64 * dims, 512) - 1, dims) - 2])
+        starts, tops, _ = screen(objective, everyone, to_units(sds), min(2 * dims + 1, 10), APART)
+    else:
+        starts = to_units(np.stack([0 * earlier, (earlier - prior.mean) / prior.sd], axis=1))
+        tops = objective(everyone, starts)
+    to_beat = np.full(n_subjects, -np.inf)
+    found = highest(climb(objective, everyone, starts, tops, to_beat, MERGE, TOLERANCE))
+    return Maxima(to_linked(everyone, found.points[:, None])[:, 0], *found[1:3])

@@ -42,6 +42,7 @@ def climb(
     heights: Array,
     to_beat: Array,
     merge: float = 0.05,
+    tolerance: float = TOLERANCE,
 ) -> Climbs:
     """Climb from subjects × starts.
 
@@ -62,12 +63,18 @@ def climb(
         probes = np.repeat(climbs.points[active, None], dims * (dims + 3) // 2, axis=1)
         probe(probes)
         tried = np.empty((len(active), len(LENGTHS), dims))
-        plan(climbs, progress, active, objective(owners[active], probes), tried)
+        plan(climbs, progress, active, objective(owners[active], probes), tried, tolerance)
         going = progress.running[active]
         active, tried = active[going], tried[going]
         found = objective(owners[active], tried)
         advance(climbs, progress, active, tried, found, to_beat, merge, round_ > 0)
     return Climbs(*(each.reshape(*shape, *each.shape[1:]) for each in climbs))
+
+
+def highest(climbs: Climbs) -> Climbs:
+    """Each subject's best search."""
+    best = (np.arange(len(climbs.heights)), climbs.heights.argmax(axis=1))
+    return Climbs(*(each[best] for each in climbs))
 
 
 def offsets(coordinate: float) -> tuple[float, float]:
@@ -96,7 +103,7 @@ def pair_index(axis: int, other: int, dims: int) -> int:
 
 
 def plan_steps(
-    climbs: Climbs, progress: Progress, active: Array, probed: Array, tried: Array
+    climbs: Climbs, progress: Progress, active: Array, probed: Array, tried: Array, tolerance: float
 ) -> None:
     """Fill `tried` with points along each search's Newton step, or end the search."""
     dims = tried.shape[2]
@@ -108,7 +115,7 @@ def plan_steps(
         for axis in range(dims):
             free[axis] = not leaves_cube(point[axis], gradient[axis])
         progress.promise[search] = newton_step(gradient, curvature, free, radius, step)
-        if not progress.promise[search] > TOLERANCE:
+        if not progress.promise[search] > tolerance:
             progress.running[search], climbs.converged[search] = False, True
             continue
         # The step may leave the cube where the gradient does not. Then it must run along the face.
@@ -181,16 +188,16 @@ def take_steps(
     """Move each search to the highest point that it tried, and see whether it is done."""
     n_starts = len(climbs.heights) // len(to_beat)
     for row, search in enumerate(active):
-        highest = 0
+        top = 0
         for index in range(len(LENGTHS)):
-            highest = index if found[row, index] > found[row, highest] else highest
-        gain, length = found[row, highest] - climbs.heights[search], progress.length[search]
+            top = index if found[row, index] > found[row, top] else top
+        gain, length = found[row, top] - climbs.heights[search], progress.length[search]
         progress.radius[search] = length / 30
         if gain > 0:
-            progress.radius[search] = min(max(2 * length * LENGTHS[highest], 0.02), 0.4)
-            climbs.heights[search] = found[row, highest]
+            progress.radius[search] = min(max(2 * length * LENGTHS[top], 0.02), 0.4)
+            climbs.heights[search] = found[row, top]
             for axis in range(tried.shape[2]):
-                climbs.points[search, axis] = tried[row, highest, axis]
+                climbs.points[search, axis] = tried[row, top, axis]
         as_promised = abs(2 * gain / progress.promise[search] - 1) < 0.3
         climbs.creased[search] |= length < 0.02 and not as_promised
         # Newton's error squares at each step, so a small step that went as promised is the last.

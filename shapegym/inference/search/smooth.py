@@ -7,7 +7,7 @@ nearly all the time goes to the compiled likelihood.
 import numpy as np
 
 from shapegym.core.maths import Array
-from shapegym.inference.search.newton import Climbs, climb
+from shapegym.inference.search.newton import Climbs, climb, highest
 from shapegym.inference.search.points import Maxima, Objective, screen, spread_points
 
 SCREEN = (1, 24, 48, 128, 256, 384, 512)  # points screened, by the number of parameters
@@ -28,7 +28,7 @@ def maximise(objective: Objective, n_subjects: int, dims: int, effort: int = 1) 
     count = effort * STARTS[min(dims, len(STARTS) - 1)]
     starts, tops, heights = screen(objective, subjects, grid, count, APART)
     climbs = climb(objective, subjects, starts, tops, heights.max(axis=1))
-    best = _highest(climbs)
+    best = highest(climbs)
     if dims == 1:
         return Maxima(*best[:3])
 
@@ -67,13 +67,8 @@ def _face_starts(objective: Objective, subjects: Array, dims: int) -> tuple[Arra
     return layers[np.arange(len(layers)), heights.argmax(axis=2)], heights.max(axis=2)
 
 
-def _highest(climbs: Climbs) -> Climbs:
-    highest = (np.arange(len(climbs.heights)), climbs.heights.argmax(axis=1))
-    return Climbs(*(each[highest] for each in climbs))
-
-
 def _improve(best: Climbs, subjects: Array, climbs: Climbs) -> None:
-    found = _highest(climbs)
+    found = highest(climbs)
     higher = found.heights > best.heights[subjects] + 1e-9
     for kept, new in zip(best, found, strict=True):
         kept[subjects[higher]] = new[higher]

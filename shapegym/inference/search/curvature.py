@@ -1,0 +1,59 @@
+"""How sharp a maximum is, and the standard errors that follow from that."""
+
+import numpy as np
+
+from shapegym.core.maths import Array
+from shapegym.engine.likelihood import Likelihood
+from shapegym.inference.search.points import Objective
+
+WIDER = 4  # a second probe of each axis lies this many times as far
+AGREEMENT = 0.1  # between the curvatures that the two find, where the surface is smooth
+
+
+def second_differences(
+    objective: Objective, subjects: Array, points: Array, heights: Array, spacing: Array
+) -> Array:
+    """Minus the Hessian at each subject's point, with its `spacing` as the unit of each axis."""
+    dims = points.shape[1]
+    axes, (left, right) = np.eye(dims), np.triu_indices(dims, 1)
+    moves = np.concatenate([axes, axes[left] + axes[right]]) * spacing[:, None]
+    found = objective(subjects, points[:, None] + np.concatenate([moves, -moves], axis=1))
+    ahead, behind = np.split(np.minimum(heights[:, None] - found, 1e6), 2, axis=1)
+    alone, together = np.split(ahead + behind, [dims], axis=1)
+    bends = alone[:, None] * axes
+    bends[:, left, right] = bends[:, right, left] = (
+        together - alone[:, left] - alone[:, right]
+    ) / 2
+    return bends
+
+
+def standard_errors(
+    likelihood: Likelihood, subjects: Array, points: Array, heights: Array, spacing: Array
+) -> Array:
+    """Subjects × parameters, at maxima inside the bounds, by differences `spacing` apart.
+
+    It is NaN where curvature says nothing: at a kink, on a ridge, and for a parameter that is
+    fixed or whose error would be wider than its bounds.
+    """
+    space, axes = likelihood.space, np.eye(points.shape[1])
+    curvature, wider = (
+        second_differences(likelihood, subjects, points, heights, spacing * times)
+        for times in (1, WIDER)
+    )
+    near, far = (np.diagonal(each, axis1=1, axis2=2).copy() for each in (curvature, wider))
+
+    # A parameter of a level that the subject never meets is left out, by a curvature of its own.
+    used = space.free_used(likelihood.steps.levels_met[subjects])
+    curvature += ~used[:, None] * axes
+    bends, directions = np.linalg.eigh(curvature)
+    smooth = (np.abs(far / WIDER**2 - near) <= AGREEMENT * near) | ~used
+    peaked = smooth.all(axis=1) & (bends[:, 0] > 1e-6 * near.max(axis=1))
+    bends[~peaked] = np.nan
+
+    # The delta method, since a simplex's probabilities are not its coordinates.
+    moves, middle = axes * spacing[:, None], points[:, None]
+    slopes = (space.natural(middle + moves) - space.natural(middle - moves)) / 2
+    variances = ((directions.swapaxes(1, 2) @ slopes) ** 2 / bends[..., None]).sum(axis=1)
+    widths = np.zeros(len(space.names))
+    widths[space.free_index] = space.high - space.low
+    return np.where(variances < widths**2, np.sqrt(variances), np.nan)
