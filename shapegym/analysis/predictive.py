@@ -13,7 +13,7 @@ from shapegym.analysis.scoring import check_repeats, known_mean, numeric, scores
 from shapegym.analysis.sessions import play_afresh, surplus
 from shapegym.core.arguments import whole_number
 from shapegym.core.columns import joined
-from shapegym.core.errors import ShapegymError
+from shapegym.core.errors import ShapegymError, listed, notify
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike
 from shapegym.core.recorded import Recorded
@@ -26,7 +26,7 @@ from shapegym.engine.parallel import parallel_map
 from shapegym.engine.simulation import Keys
 from shapegym.inference.fits import Fits
 from shapegym.tasks.foreign import ForeignTask
-from shapegym.tasks.resolve import TaskLike
+from shapegym.tasks.resolve import TaskLike, task_options
 
 JOB_ROWS = 100_000
 CHECKED_ROWS = 10_000
@@ -125,6 +125,8 @@ def predict(
     for part, measured in zip(parts, done, strict=True):
         tally.add(study.subjects[part], measured)
     mismatch = [] if env is not None or study.task.episodic else _mismatch(study, seed)
+    for note in mismatch:
+        notify(note)
     about = {"task": fits.about.get("task"), "seed": seed, "task_matches": not mismatch}
     return Prediction(
         tally.summary(),
@@ -248,11 +250,11 @@ def _notes(study: Study, env: Any) -> list[str]:
     notes = []
     if env is not None:
         notes.append("The agents met the environment's own schedules, and not the subjects'.")
-    if lacking := [f"`{name}`" for name in study.task.columns() if name not in study.table]:
+    if lacking := [name for name in study.task.columns() if name not in study.table]:
         notes.append(
-            f"The trials lack {', '.join(lacking)}, so the simulations follow {study.task.name}'s "
-            "own settings there, which may not be what the subjects met. Name the column when "
-            "reading, if the files have it."
+            f"The trials lack the column {' and '.join(lacking)}, so the simulations follow "
+            f"{study.task.name}'s own settings there, which may not be what the subjects met. "
+            "Name the column when reading, if the files have it."
         )
     return notes
 
@@ -267,9 +269,10 @@ def _mismatch(study: Study, seed: int) -> list[str]:
         or abs(extra.mean()) <= extra.std() * max(4 / len(extra) ** 0.5, 0.05) + 1e-9
     ):
         return []
+    options = listed(task_options(type(study.task)), 20)
     return [
         f"The subjects earned {abs(extra.mean()):.3f} {'more' if extra.mean() > 0 else 'less'} "
         f"a trial than {study.task.name}, as it is set up here, pays for the same choices. The "
         "simulations therefore play another task than the subjects did: give it the experiment's "
-        "own probabilities and schedule. The fits use the recorded rewards."
+        f"own settings, among its options {options}. The fits use the recorded rewards."
     ]

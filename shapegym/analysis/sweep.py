@@ -1,6 +1,5 @@
 """Simulate agents over a grid of their own and their task's settings."""
 
-import inspect
 import itertools
 import math
 from collections.abc import Iterable, Mapping
@@ -35,7 +34,7 @@ from shapegym.data.schema import MARK
 from shapegym.engine.parallel import parallel_map
 from shapegym.engine.simulation import Keys, playing_space
 from shapegym.envs.run import SMALL_JOB, draw_parameters, run
-from shapegym.tasks.resolve import TaskLike, make_task, resolve
+from shapegym.tasks.resolve import TaskLike, make_task, resolve, task_options
 
 KEEP = ("scores", "trials", "recovery")
 MAX_CELLS = 100_000
@@ -136,7 +135,7 @@ def _grid(base: Task, env: Any, models: list[Model], over: Mapping[str, Any]) ->
     if not isinstance(over, Mapping):
         raise ShapegymError('`over` must be a dict of lists, such as {"trials": [100, 200]}.')
     # An environment that must be stepped itself cannot be made anew with other arguments.
-    of_task = [] if env is not None else list(inspect.signature(type(base).__init__).parameters)[1:]
+    of_task = [] if env is not None else list(task_options(type(base)))
     of_agents = dict.fromkeys(
         name for m in models for name in (*playing_space(m, base).names, *m.all_options())
     )

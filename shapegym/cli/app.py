@@ -1,13 +1,11 @@
-"""Gather the commands, and put notices and errors into plain lines."""
+"""Gather the commands."""
 
 import atexit
-import contextlib
 import gc
 import io
 import sys
-import warnings
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -16,10 +14,11 @@ from shapegym.cli.compare import compare
 from shapegym.cli.fit import fit
 from shapegym.cli.latents import latents
 from shapegym.cli.listing import list_installed
+from shapegym.cli.messages import plain_notices, say
 from shapegym.cli.recover import recover
 from shapegym.cli.run import run
 from shapegym.cli.serve import serve
-from shapegym.core.errors import Notice, ShapegymError
+from shapegym.core.errors import ShapegymError
 
 app = typer.Typer(
     add_completion=False,
@@ -57,26 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has α or −
     try:
-        with _plain_notices():
+        with plain_notices():
             app(arguments, prog_name="shapegym")
     except (ShapegymError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        say("Error", error)
         sys.exit(1)
-
-
-@contextlib.contextmanager
-def _plain_notices() -> Iterator[None]:
-    said: set[str] = set()
-    show_others = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
-        if not issubclass(category, Notice):
-            show_others(message, category, *place)
-        elif str(message) not in said:
-            said.add(str(message))
-            print(f"Note: {message}", file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", Notice)
-        warnings.showwarning = show  # type: ignore[assignment]
-        yield

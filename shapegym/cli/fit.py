@@ -65,16 +65,36 @@ def fit(
         with cluster(scheduler) as executor:
             sharing = {"workers": workers, "executor": executor, "checkpoint": checkpoint}
             fits = sg.fit(trials, game, models, seed=settings.seed(seed), **sharing, **fitting)
+        by = comparing.get("groups")
+        _add_group_column(fits, by)
         sg.save(fits, out / "fits.csv", overwrite=overwrite)
-        print(comparison := sg.compare(fits, **comparing))
+        comparison = sg.compare(fits, **comparing)
+        _show(fits, comparison, by)
         write_comparison(comparison, out / "comparison.csv", overwrite)
         if served:
             export(sessions.participants(served), out / "participants.csv", overwrite)
         if report:
-            by = comparing.get("groups")
             sg.write_report(
                 fits, out / "report.html", comparison=comparison, groups=by, overwrite=overwrite
             )
+
+
+def _add_group_column(fits: "sg.Fits", name: str | None) -> None:
+    """So that the table can be taken to a spreadsheet as it is."""
+    from shapegym.inference.covariates import column_by_subject
+
+    if name is not None and name not in fits.table:
+        fits.table.insert(1, name, fits.table["subject"].map(column_by_subject(fits.trials, name)))
+
+
+def _show(fits: "sg.Fits", comparison: "sg.Comparison", by: str | None) -> None:
+    from shapegym.report.parameters import groups_of, parameter_tables
+
+    shown = [str(comparison)] if len(comparison.models) > 1 else []
+    for caption, table in parameter_tables(fits, groups_of(fits, by)).items():
+        text = table.to_string(index=False, float_format="{:.3f}".format, na_rep="")
+        shown.append(f"{caption}\n{text}")
+    print("\n\n".join(shown))
 
 
 def _rehearse(trials: "pd.DataFrame", labels: list[str], comparing: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from shapegym.core.errors import unknown
 from shapegym.core.model import as_model
 from shapegym.core.parameters import declared
 from shapegym.core.plugins import list_agents, list_tasks, look_up
+from shapegym.tasks.resolve import task_options
 
 
 def list_installed(
@@ -23,8 +24,7 @@ def list_installed(
         print("\n\n".join(_listing(key, sections[key]) for key in ([name] if name else sections)))
     elif name in sections["tasks"]:
         task = look_up("task", name)
-        arguments = list(inspect.signature(task.__init__).parameters.values())[1:]
-        defaults = {each.name: repr(each.default) for each in arguments}
+        defaults = {key: repr(each.default) for key, each in task_options(task).items()}
         print(inspect.getdoc(task), _listing("defaults", defaults), sep="\n\n")
     elif name in sections["agents"]:
         print(sections["agents"][name], *_describe_agent(name), sep="\n\n")

@@ -42,7 +42,7 @@ Where = Annotated[
     Texts, _pairs(metavar="COLUMN=VALUE", help="Rows to keep, or with != to leave out.")
 ]
 Code = Annotated[
-    Texts, _pairs(metavar="COLUMN:THEIRS=OURS", help="What a value means, as in action:f=0.")
+    Texts, _pairs(metavar="COLUMN:THEIRS=OURS", help="What values mean, as in action:f=0,j=1.")
 ]
 Participants = Annotated[Path | None, Option(help="A table with a row for each subject, to join.")]
 Sheet = Annotated[Texts, Option(help="The sheet of a workbook to read. May be repeated.")]

@@ -18,5 +18,6 @@ def results_folder(out: Path, names: list[str], report: bool, overwrite: bool) -
     discard(out / "unfinished")
     if overwrite and not report:  # an earlier one would pass for the report of these fits
         (out / "report.html").unlink(missing_ok=True)
-    names = ["fits.csv", *names, *["report.html"] * report]
+    group = ["fits.group.csv"] if (out / "fits.group.csv").exists() else []
+    names = ["fits.csv", *group, *names, *["report.html"] * report]
     print(f"\nWrote {', '.join(str(out / name) for name in names)}.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -140,12 +141,14 @@ class Settings:
         code: options.Texts,
         **others: Any,
     ) -> None:
-        codes: dict[str, dict[str, str]] = {}
-        for key, ours in options.texts(code).items():
-            name, colon, theirs = key.partition(":")
+        by_column: dict[str, list[str]] = {}
+        for given in code or ():
+            name, colon, pairs = given.partition(":")
             if not colon:
-                raise ShapegymError(f"Expected --code COLUMN:THEIRS=OURS, not {key}={ours}.")
-            codes.setdefault(name, {})[theirs] = ours
+                raise ShapegymError(f"Expected --code COLUMN:THEIRS=OURS, not {given}.")
+            # A value may hold a comma itself, as 0,5 does, and our codes never do.
+            by_column.setdefault(name.strip(), []).extend(re.findall(r"([^=]*=[^,]*|.+),?", pairs))
+        codes = {name: options.texts(pairs) for name, pairs in by_column.items()}
         rows = {
             name.removesuffix("!").strip(): {"not": values} if name.endswith("!") else values
             for name, values in options.lists(where).items()

@@ -84,6 +84,9 @@ class Task(Stream):
     aliases: ClassVar[Mapping[str, str]] = {}
     """Names that files use for this task's columns: {"pair": "stimulus"}."""
 
+    hints: ClassVar[Mapping[str, str]] = {}
+    """By column, what to tell a user whose file does not suit the task's options."""
+
     arguments: dict[str, Any]
     """What the task was made with, so that a result can say how to repeat it."""
 

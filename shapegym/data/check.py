@@ -1,22 +1,24 @@
 """Turn a table, from a file or from the user, into a trial table that can be trusted."""
 
-from collections.abc import Container, Mapping
+import contextlib
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shapegym.core.errors import ShapegymError, notify
+from shapegym.core.errors import ShapegymError, listed, notify
 from shapegym.core.maths import Array
 from shapegym.core.rewards import Points, WinOrLose, reward_for
 from shapegym.core.task import Task
 from shapegym.data.cells import as_numbers, emptied, put, refuse, to_column, try_numbers
 from shapegym.data.codes import Counting, code_words, read_codes, read_points, read_wins, recode
 from shapegym.data.misses import drop_other_rows, empty_misses
-from shapegym.data.names import match_columns, our_name, simplified
+from shapegym.data.names import match_columns, other_columns, our_name, simplified
 from shapegym.data.order import put_in_order
 from shapegym.data.schema import MARK, Field, schema
 from shapegym.data.study import Study
+from shapegym.data.unnamed import refuse_unnamed_subjects, refuse_unnamed_trials
 
 MAX_ROWS = 200_000_000
 
@@ -44,13 +46,16 @@ def check(
     renames = match_columns(table.columns.tolist(), task, columns or {}, notes)
     if renames:
         table.columns = [renames.get(name, name) for name in table.columns]
-    return check_renamed(table, task, renames, about, missed or {}, codes or {}, notes)
+    return check_renamed(
+        table, task, renames, columns or {}, about, missed or {}, codes or {}, notes
+    )
 
 
 def check_renamed(
     table: pd.DataFrame,
     task: Task,
     renames: Mapping[Any, str],
+    columns: Mapping[str, str],
     about: Mapping[str, Any] | None,
     missed: Mapping[str, Any],
     codes: Mapping[str, Mapping[Any, Any]],
@@ -69,7 +74,7 @@ def check_renamed(
         table[name] = recode(table[name], mapping)
     given = set(table.columns)
     table = task.decode(table)
-    _require_columns(table, task, notes)
+    _require_columns(table, task, columns, notes)
 
     certain = fields if known else {*codes, *(set(table.columns) - given)}
     aliased = {ours for theirs, ours in renames.items() if simplified(theirs) != simplified(ours)}
@@ -77,9 +82,12 @@ def check_renamed(
     from_zero = not known and in_our_form and (try_numbers(table["trial"])[0] == 0).any()
     _read_columns(table, task, certain, "like trials" if from_zero else "unknown", notes)
     misses = table[task.action_columns()[-1]].isna().to_numpy()
+    if missed and misses.all():
+        raise ShapegymError(f"`missed` marks every trial as missed, by {listed(missed)}.")
     if misses.any() and (missed or not known):
         notes.append(f"{misses.sum():,} of {len(table):,} trials are missed responses.")
-    _read_rewards(table, task, misses, known, notes)
+    with _hinting(task, "reward"):
+        _read_rewards(table, task, misses, known, notes)
 
     study = Study(put_in_order(table, known, notes), task)
     study.about = dict(about or {})
@@ -103,7 +111,9 @@ def _add_gains_and_losses(table: pd.DataFrame, notes: list[str]) -> None:
         notes.append("`reward` is `gain` less the size of `loss`.")
 
 
-def _require_columns(table: pd.DataFrame, task: Task, notes: list[str]) -> None:
+def _require_columns(
+    table: pd.DataFrame, task: Task, named: Container[str], notes: list[str]
+) -> None:
     needed = task.action_columns()
     if task.has_stimulus_column():
         needed.append("stimulus")
@@ -112,15 +122,19 @@ def _require_columns(table: pd.DataFrame, task: Task, notes: list[str]) -> None:
     for name in needed:
         _require(table, name)
     if "subject" not in table:
+        if "subject" not in named:
+            refuse_unnamed_subjects(table, other_columns(table, task), np.zeros(len(table), int))
         notes.append("No column names the subject, so all rows were taken as subject 0's.")
         table["subject"] = 0
+    if "trial" not in table and "trial" not in named:
+        refuse_unnamed_trials(table, other_columns(table, task))
 
 
 def _require(table: pd.DataFrame, name: str) -> None:
     if name not in table:
         raise ShapegymError(
             f"There is no column `{name}` among {', '.join(map(str, table.columns))}. Say which "
-            f'it is: columns={{"{name}": "..."}}, or --column {name}=... on the command line.'
+            f'it is: columns={{"{name}": "..."}}.'
         )
 
 
@@ -143,10 +157,22 @@ def _read_columns(
         else:
             if field.size == len(arms) and not field.words:  # such as the arm that is the good one
                 field = field._replace(words=arms)
-            numbers = read_codes(values, field, "from 0" if name in certain else counting, notes)
+            with _hinting(task, name):
+                numbers = read_codes(
+                    values, field, "from 0" if name in certain else counting, notes
+                )
         if field.dtype is bool:
             refuse(values, (numbers < 0) | (numbers > 1), "it must be true or false, or 1 or 0.")
         put(table, name, to_column(numbers, field.dtype, field.labels))
+
+
+@contextlib.contextmanager
+def _hinting(task: Task, column: str) -> Iterator[None]:
+    """Add to an error about a column which of the task's options may be its cause."""
+    try:
+        yield
+    except ShapegymError as error:
+        raise ShapegymError(f"{error} {task.hints.get(column, '')}".rstrip()) from None
 
 
 def _has_labels(values: pd.Series, field: Field) -> bool:

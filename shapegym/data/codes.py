@@ -26,6 +26,11 @@ Counting = Literal["from 0", "like trials", "unknown"]
 """What is known of where codes begin. "like trials" is for a table whose trials count from 0."""
 
 
+# "right" and "hit" are left out, since they mean other things too.
+WINS = ("win", "won", "correct", "reward", "rewarded")
+LOSSES = ("loss", "lose", "lost", "incorrect", "wrong", "no reward", "unrewarded")
+
+
 def recode(values: pd.Series, codes: Mapping[Any, Any]) -> pd.Series:
     """Apply the user's own mapping from a file's values to ours."""
     if not isinstance(codes, Mapping):
@@ -85,7 +90,8 @@ def read_codes(values: pd.Series, field: Field, counting: Counting, notes: list[
             values,
             numbers == low,
             f"the column holds neither 0 nor {size}, so it may count from 0 or from 1. Say which: "
-            f'codes={{"{name}": {{1: 0, 2: 1, ...}}}} if from 1, or {{1: 1, 2: 2, ...}} if from 0.',
+            f'codes={{"{name}": {{1: 0, 2: 1, ...}}}} if from 1, or '
+            f'codes={{"{name}": {{1: 1, 2: 2, ...}}}} if from 0.',
         )
     return numbers
 
@@ -105,14 +111,16 @@ def _read_words(values: pd.Series, words: Array, known: Sequence[str], size: int
             values,
             (texts == counts.idxmin()).to_numpy(),
             f"the task has {expected}, and the column holds {shown}. If that marks a missed "
-            f'response, say so: missed={{"{values.name}": ...}}. Otherwise say what each value '
-            f'means: codes={{"{values.name}": {{"{seen[0][:20]}": 0, ...}}}}.',
+            f'response, say so: missed={{"{values.name}": "{counts.idxmin()[:60]}"}}. Otherwise '
+            f'say what each value means: codes={{"{values.name}": {{"{seen[0][:20]}": 0, ...}}}}.',
         )
     return codes
 
 
 def read_wins(values: pd.Series, pays: WinOrLose, known: bool, notes: list[str]) -> Array:
     """Wins and losses. `known` says that the table was in our codes once."""
+    if try_numbers(values)[1].any():
+        return _read_verdicts(values, pays, notes)
     numbers = as_numbers(values)
     losses, zeros = numbers == pays.lose, pays.draws and numbers == 0
     ours = losses | (numbers == pays.win) | zeros
@@ -134,9 +142,26 @@ def read_wins(values: pd.Series, pays: WinOrLose, known: bool, notes: list[str])
         numbers == distinct[counts.argmin()] if len(distinct) == 3 or not odd.any() else odd,
         f"this task is won ({pays.win:g}) or lost ({pays.lose:g}), and the column holds {shown}. "
         f'Say which is which with codes={{"{values.name}": ...}}, name a missed response with '
-        "`missed`, or use a task that pays in points.",
+        "`missed`, or give the task other options.",
     )
     return numbers
+
+
+def _read_verdicts(values: pd.Series, pays: WinOrLose, notes: list[str]) -> Array:
+    meanings = dict.fromkeys(WINS, pays.win) | dict.fromkeys(LOSSES, pays.lose)
+    rewards = each_cell(values, lambda cell: meanings.get(word(cell) or "", np.nan), float, np.nan)
+    unread = np.isnan(rewards) & ~is_empty(values)
+    words = unread & try_numbers(values)[1]
+    refuse(
+        values,
+        words if words.any() else unread,
+        f"that is neither a number nor a word for a win or a loss that we know. If it marks a "
+        f'missed response, say so: missed={{"{values.name}": ...}}. Otherwise say what each value '
+        f'means: codes={{"{values.name}": {{"yours for a win": {pays.win:g}, '
+        f'"yours for a loss": {pays.lose:g}}}}}.',
+    )
+    notes.append(f"`{values.name}` holds words, which were read as wins and losses.")
+    return rewards
 
 
 def read_points(values: pd.Series, pays: Points) -> Array:

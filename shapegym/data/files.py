@@ -89,7 +89,7 @@ def _open_text(path: Path, known: Collection[str], encoding: str | None) -> Shee
     except UnicodeError as error:
         raise ShapegymError(
             f"{path} is not text in {encoding or 'UTF-8'}: {error}. Save it as UTF-8, or name its "
-            'encoding: encoding="cp1252" (Windows) or "utf-16" (E-Prime), or --encoding.'
+            'encoding: encoding="cp1252" (Windows) or encoding="utf-16" (E-Prime).'
         ) from error
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -251,7 +251,7 @@ def _open_workbook(path: Path, known: Collection[str], wanted: Sequence[str]) ->
         ):
             raise ShapegymError(
                 f"Each of the sheets {rivals} of {path} could hold the table. Name the one, or "
-                "those, to read: sheet=..., or --sheet."
+                f'those, to read: sheet="{rivals[0]}".'
             )
     sheets = [
         _below_header(path, grids[title], found[title][1], known, title * (len(wanted) > 1))

@@ -15,11 +15,11 @@ from shapegym.data.schema import schema
 # Whole names that mean one thing wherever they are used.
 ALIASES = {
     "subject": (
-        *("subjid", "subj", "subjectid", "subjectnr", "subjectnumber", "sub", "subid"),
-        *("participant", "participantid", "participantnumber"),
+        *("subjid", "subj", "subjectid", "subjectno", "subjectnr", "subjectnumber", "sub", "subid"),
+        *("participant", "participantid", "participantno", "participantnumber"),
     ),
-    "block": ("blocknumber", "blocknum", "blocknr"),
-    "trial": ("trialnumber", "trialnum", "trialnr"),
+    "block": ("blocknumber", "blockno", "blocknum", "blocknr"),
+    "trial": ("trialnumber", "trialno", "trialnum", "trialnr"),
     "action": ("choice",),
     "reward": ("outcome",),
 }
@@ -68,6 +68,11 @@ def known_names(task: Task) -> set[str]:
     return {name for ours in schema(task) for name in (simplified(ours), *other_names(task, ours))}
 
 
+def other_columns(table: pd.DataFrame, task: Task) -> list[str]:
+    """Those of a renamed table that only travel along."""
+    return table.columns.difference(list(schema(task)), sort=False).tolist()
+
+
 def match_columns(
     names: list[Any], task: Task, columns: Mapping[str, str], notes: list[str]
 ) -> dict[Any, str]:
@@ -77,6 +82,8 @@ def match_columns(
         raise ShapegymError(f"There are two columns called `{twice}`. Rename one.")
     renames: dict[Any, str] = {}
     for ours, theirs in columns.items():
+        if not theirs:
+            continue
         present = set(map(simplified, names))
         if (
             simplified(ours) in present
@@ -85,7 +92,7 @@ def match_columns(
         ):
             raise ShapegymError(
                 f'There is no column `{theirs}`. Our name goes first: columns={{"{theirs}": '
-                f'"{ours}"}}, or --column {theirs}={ours} on the command line.'
+                f'"{ours}"}}.'
             )
         found = find_name(names, theirs)
         if found in renames:
@@ -98,7 +105,7 @@ def match_columns(
                 f'Give that one another name too: columns={{"old_{ours}": "{ours}", ...}}.'
             )
     for ours in schema(task):
-        if ours in renames.values() or (ours in names and ours not in renames):
+        if ours in columns or (ours in names and ours not in renames):
             continue
         free = [name for name in names if name not in renames]
         exact = [name for name in free if simplified(name) == simplified(ours)]

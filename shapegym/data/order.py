@@ -29,7 +29,8 @@ def put_in_order(table: pd.DataFrame, from_zero: bool, notes: list[str]) -> pd.D
             table["trial"],
             ~begins & np.append(False, trial[1:] == trial[:-1]),
             "this subject has that trial twice in one block. Remove the duplicate or, if the count "
-            'starts again, name the column that says when: columns={"block": ...}.',
+            'starts again, name the column that says when: columns={"block": ...} or '
+            'columns={"subject": ...}.',
         )
         trial = _count_within_blocks(table["trial"], trial, begins, new_subject, from_zero, notes)
     else:

@@ -14,12 +14,13 @@ from shapegym.core.task import Task
 from shapegym.data.cells import PLACE, distinct, matches, put, word
 from shapegym.data.check import MAX_ROWS, check_renamed
 from shapegym.data.files import Sheet, open_file, typed_column
-from shapegym.data.names import known_names, match_columns, our_name, simplified
+from shapegym.data.names import known_names, match_columns, other_columns, our_name, simplified
 from shapegym.data.provenance import describe_task, plain
 from shapegym.data.schema import MARK, schema
 from shapegym.data.sessions import is_study, read_study
 from shapegym.data.stored import PathLike, find_stored
 from shapegym.data.subjects import (
+    BIDS_SUBJECT,
     join_participants,
     keep_files_apart,
     names_from_files,
@@ -27,6 +28,7 @@ from shapegym.data.subjects import (
     read_by_subject,
     read_subjects,
 )
+from shapegym.data.unnamed import refuse_unnamed_subjects
 from shapegym.tasks.resolve import TaskLike, as_task
 
 MAX_FILES = 200_000
@@ -51,7 +53,8 @@ def read(
 
     Args:
         paths: a file, a glob, or a list of them.
-        columns: the file's name for each of our columns: `{"action": "key"}`.
+        columns: the file's name for each of our columns: `{"action": "key"}`. For `subject`
+            and `trial`, "" says that the file has no such column.
         missed: the code, in any column, that marks a missed response: `{"key": "timeout"}`.
         where: the value, or list of values, that a column has in the rows to keep.
             `{"subject": {"not": [3, 4]}}` leaves rows out.
@@ -91,6 +94,7 @@ def read(
     for each in sheets:
         _drop_footer(each, task)
     table = _join(sheets, task, renames, named, notes)
+    _name_subjects(table, sheets, task, "subject" in (columns or {}), notes)
     if participants is not None:
         join_participants(table, participants, notes)
     table = _keep(table, renames, where or {}, notes)
@@ -100,7 +104,9 @@ def read(
         keep_files_apart(table, sheets, notes)
     if all(each.about is not None for each in sheets):
         about = sheets[0].about if len(sheets) == 1 else {}
-    study = check_renamed(table, task, renames, about, missed or {}, codes or {}, notes)
+    study = check_renamed(
+        table, task, renames, columns or {}, about, missed or {}, codes or {}, notes
+    )
 
     table = study.marked_table()
     texts = {name for each in sheets if not each.typed for name in each.table.columns}
@@ -186,7 +192,7 @@ def _drop_footer(sheet: Sheet, task: Task) -> None:
 def _join(
     sheets: list[Sheet], task: Task, renames: dict[Any, str], named: list[str], notes: list[str]
 ) -> pd.DataFrame:
-    """One table, indexed by file and row, in which every file has a subject."""
+    """One table, indexed by file and row."""
     by_note: dict[str, list[str]] = {}
     for sheet in sheets:
         for note in sheet.notes:
@@ -211,7 +217,16 @@ def _join(
                     f"{sheet.name} has no column `{name}`, though other files do. Add it, or "
                     "leave that file out."
                 )
-    unnamed = np.array(["subject" not in each for each in tables])
+    return table
+
+
+def _name_subjects(
+    table: pd.DataFrame, sheets: list[Sheet], task: Task, told: bool, notes: list[str]
+) -> None:
+    """A file with no `subject` is one subject's. The user may have `told` us that it is."""
+    unnamed, file = np.array(["subject" not in each.table for each in sheets]), table.index.codes[0]
+    if unnamed.all() and not (told or any(BIDS_SUBJECT.search(s.path.name) for s in sheets)):
+        refuse_unnamed_subjects(table, other_columns(table, task), file)
     if unnamed.any():
         names = np.array(names_from_files(sheets), object)
         notes.append(
@@ -219,7 +234,6 @@ def _join(
         )
         written = table["subject"].to_numpy(object) if "subject" in table else ""
         put(table, "subject", np.where(unnamed[file], names[file], written))
-    return table
 
 
 def _keep(

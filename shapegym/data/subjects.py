@@ -70,7 +70,7 @@ def keep_files_apart(table: pd.DataFrame, sheets: Sequence[Sheet], notes: list[s
             raise ShapegymError(
                 f"Subject {table['subject'].iloc[files.index[0]]} has trials of one block in both "
                 f"{first} and {second}. Leave one file out, or name a column that tells them "
-                'apart: columns={"block": ...} or {"subject": ...}.'
+                'apart: columns={"block": ...} or columns={"subject": ...}.'
             )
     if "block" in table:
         refuse(

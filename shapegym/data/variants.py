@@ -31,8 +31,8 @@ def variant_task(task: Task, variant: str, options: Mapping[str, Any]) -> Task:
             raise ShapegymError(
                 f"The variant {variant!r} was played as {task.name} with {dict(options)}, which "
                 f"differs in its {aspect} from the task given, with {task.arguments}. Take such "
-                f'variants one at a time, with where={{"variant": "{variant}"}} or --where '
-                f'"variant={variant}", and give the task those options.'
+                f'variants one at a time, with where={{"variant": "{variant}"}}, '
+                "and give the task those options."
             )
     played.wrapped = task.wrapped
     return played

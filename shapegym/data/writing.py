@@ -16,8 +16,7 @@ def claim(paths: Iterable[Path], overwrite: bool) -> None:
             raise ShapegymError(f"{path} is a folder. Name a file to write.")
         if path.exists() and not overwrite:
             raise ShapegymError(
-                f"{path} exists already. Choose another place, or replace it with overwrite=True "
-                "(--overwrite on the command line)."
+                f"{path} exists already. Choose another place, or replace it with overwrite=True."
             )
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):

@@ -13,7 +13,7 @@ from shapegym.core.errors import listed
 from shapegym.core.task import Task
 from shapegym.inference.compare import Comparison
 from shapegym.inference.fits import ESS, RHAT, Fits
-from shapegym.report.estimates import estimates
+from shapegym.report.parameters import estimates
 
 SURE = 0.95  # a PXP
 WEAK = 1.0  # a log Bayes factor below this is "not worth more than a bare mention"
@@ -43,7 +43,7 @@ def about_fits(fits: Fits) -> Iterator[Doubt]:
         yield Doubt(
             "Fits that did not converge",
             f"{_by_agent(failed)}. Their estimates and evidence may be wrong. The column "
-            "`converged` of the fits says whose they are.",
+            "“converged” of the fits says whose they are.",
         )
     if bounded := [*_on_bounds(fits)]:
         yield Doubt(

@@ -1,9 +1,8 @@
 """Figures of fitted parameters, and of the likelihood around them."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from shapegym.analysis.fitted import models_of, only, study_of
@@ -11,51 +10,14 @@ from shapegym.core.arguments import whole_number
 from shapegym.core.errors import ShapegymError, unknown
 from shapegym.core.maths import Array
 from shapegym.data.params import values_for
-from shapegym.inference.covariates import groups_for
-from shapegym.inference.fits import FIRST_COLUMNS, Fits
+from shapegym.inference.fits import Fits
 from shapegym.inference.likelihoods import likelihood_for
 from shapegym.report import style
+from shapegym.report.parameters import Estimate, estimates, groups_of
 from shapegym.report.style import INK, SIZE, colour, name, panels, room, text
 
-MOST_GROUPS = 30
 MOST_DOTS = 200  # in one row
 DEPTH = 20  # of a surface, in log-likelihood below its top
-
-
-class Estimate(NamedTuple):
-    """One free parameter of one agent."""
-
-    agent: str
-    name: str
-    values: pd.Series  # by subject
-    bounds: tuple[float, float] | None
-
-
-def estimates(fits: Fits) -> list[Estimate]:
-    described = {each["label"]: each.get("parameters") for each in fits.about.get("agents", [])}
-    found = []
-    for agent, rows in fits.table.groupby("agent", sort=False, observed=True):
-        rows, parameters = rows.set_index("subject"), described.get(agent)
-        if parameters is None:  # a bare table does not say which of its columns they are
-            parameters = {n: {} for n in rows.select_dtypes(float) if n not in FIRST_COLUMNS}
-        for parameter, about in parameters.items():
-            if parameter in rows and len(values := rows[parameter].dropna()):
-                found.append(Estimate(agent, parameter, values, about.get("bounds")))
-    return found
-
-
-def groups_of(fits: Fits, groups: Any) -> pd.Series | None:
-    """The group of each subject who answered, from a column's name or by subject."""
-    if groups is None:
-        return None
-    subjects = pd.Index(fits.table["subject"][fits.table["n_trials"] > 0].unique())
-    groups = groups_for(groups, [fits], subjects)
-    if groups.nunique() > MOST_GROUPS:
-        raise ShapegymError(
-            f"`groups` makes {groups.nunique():,} groups, past the limit of {MOST_GROUPS}. "
-            "Put a measure such as age into a few bins first."
-        )
-    return groups
 
 
 def plot_parameters(fits: Fits, *, groups: Any = None, figure: Figure | None = None) -> Figure:

@@ -17,7 +17,7 @@ from shapegym.inference.compare import Comparison, compare
 from shapegym.inference.fits import Fits
 from shapegym.report import doubts, sections
 from shapegym.report.doubts import Doubt, count
-from shapegym.report.estimates import groups_of
+from shapegym.report.parameters import groups_of
 from shapegym.report.parts import Section
 
 REPEATS = 20
@@ -129,7 +129,7 @@ def _finding(comparison: Comparison | None, winner: str) -> str:
         names = listed(comparison.groups.index.unique("group"))
         finding += (
             f" The probability that the groups ({names}) follow the agents in the same shares is "
-            f"{comparison.p_same:.2f}."
+            f"{comparison.p_same:.2f}. Their parameters may still differ: see below."
         )
     return finding
 

@@ -4,7 +4,6 @@ import json
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from shapegym.analysis.fitted import study_of
@@ -14,7 +13,8 @@ from shapegym.inference.compare import Comparison
 from shapegym.inference.fits import Fits
 from shapegym.report import behaviour, comparisons
 from shapegym.report.doubts import at_chance, best_fits, count
-from shapegym.report.estimates import estimates, plot_parameters
+from shapegym.report.estimates import plot_parameters
+from shapegym.report.parameters import TEST, by_group, estimates, parameter_tables
 from shapegym.report.parts import MOST_ROWS, Section
 
 HEADINGS = {
@@ -59,20 +59,6 @@ def the_data(fits: Fits, groups: pd.Series | None) -> Section:
     return section
 
 
-TEST = "p is from a Kruskal–Wallis test between the groups, not corrected for the number of rows."
-
-
-def by_group(values: pd.Series, groups: pd.Series, centre: str) -> pd.Series:
-    from scipy.stats import kruskal  # slow to import, and only groups need it
-
-    grouped = values.dropna().groupby(groups, observed=True)
-    centres = grouped.agg(centre).reindex(pd.Index(groups.unique()).sort_values())
-    testable = len(grouped) > 1 and values.nunique() > 1
-    p = kruskal(*(each for _, each in grouped)).pvalue if testable else np.nan
-    sizes = groups.value_counts()
-    return pd.Series([*centres, p], [*(f"{g} (n = {sizes[g]:,})" for g in centres.index), "p"])
-
-
 def the_comparison(comparison: Comparison) -> Section:
     section = Section("Which agent fits best")
     section.draw(
@@ -111,7 +97,7 @@ def the_behaviour(prediction: Prediction | str, n_subjects: int) -> Section:
     section.say(
         f"{who} was simulated afresh {prediction.repeats} times by each agent, as it was fitted "
         "to them. The agents made their own choices, and learnt from their own rewards.",
-        *prediction.notes,
+        *prediction.notes[not prediction.about["task_matches"] :],  # that one is among the doubts
     )
     if prediction.summary["observed"].notna().any():
         bands = "Means over subjects, with the range of the simulations."
@@ -121,30 +107,20 @@ def the_behaviour(prediction: Prediction | str, n_subjects: int) -> Section:
 
 
 def the_parameters(fits: Fits, groups: pd.Series | None) -> Section:
-    section, found = Section("Parameters"), estimates(fits)
-    if not found:
+    section, tables = Section("Parameters"), parameter_tables(fits, groups)
+    if not tables:
         section.say("These agents have no free parameter.")
         return section
     section.draw(
         plot_parameters(fits, groups=groups),
         "A dot for each subject (at most 200 in a row), and in black the median and the quartiles.",
     )
-    names = pd.DataFrame([each[:2] for each in found], columns=["agent", "parameter"])
-    if groups is None:
-        quartiles = [np.percentile(each.values, [50, 25, 75]) for each in found]
-        table = pd.DataFrame(quartiles, columns=["median", "lower quartile", "upper quartile"])
-        caption = "Over all subjects, whichever agent fits them best."
-    else:
-        table = pd.DataFrame([by_group(each.values, groups, "median") for each in found])
-        caption = f"Each group's median. {TEST}"
-        if fits.group is not None:  # estimates shrunk to one mean are not independent
-            table = table.drop(columns="p")
-            caption = "Each group's median. To test a difference, fit the groups as a covariate."
-    section.tabulate(pd.concat([names, table], axis=1), caption)
+    for caption, table in tables.items():
+        section.tabulate(table, caption)
     if fits.group is not None:
+        whole = fits.group.dropna(axis=1, how="all")
         section.tabulate(
-            fits.group.dropna(axis=1, how="all"),
-            "The population, as the hierarchical fit estimates it.",
+            whole, "All that the hierarchical fit says of the population.", folded=True
         )
     return section
 

@@ -23,12 +23,16 @@ class Resolved(NamedTuple):
 def make_task(task: str | type[Task], /, **arguments: Any) -> Task:
     """A task by its short name or its class, with its arguments."""
     cls = look_up("task", task) if isinstance(task, str) else task
-    accepted = inspect.signature(cls.__init__).parameters
+    accepted = task_options(cls)
     if not any(each.kind is each.VAR_KEYWORD for each in accepted.values()):
         for name in arguments:
             if name not in accepted:
-                raise unknown(f"argument of {cls.__name__}", name, list(accepted)[1:])
+                raise unknown(f"argument of {cls.__name__}", name, accepted)
     return cls(**arguments)
+
+
+def task_options(task: type[Task]) -> dict[str, inspect.Parameter]:
+    return dict(list(inspect.signature(task.__init__).parameters.items())[1:])
 
 
 def as_task(task: TaskLike) -> Task:

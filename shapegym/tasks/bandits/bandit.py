@@ -1,7 +1,7 @@
 """The multi-armed bandit."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -53,6 +53,11 @@ class Bandit(Task):
     - `decay`: the share of its distance from the walls' middle, or from 0 if there are none,
       that an arm keeps at each step.
     """
+
+    hints: ClassVar[Mapping[str, str]] = {
+        "action": "For another number of arms, give the task the option arms=3, say.",
+        "reward": "For points, give the task the option payoff_range=(0, 100), say.",
+    }
 
     points = Column(float)
     state = Column(size="n_actions")

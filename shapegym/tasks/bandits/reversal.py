@@ -1,7 +1,7 @@
 """The two-armed bandit whose good arm changes without warning."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class ReversalBandit(Task):
     """
 
     n_actions = 2
+    hints: ClassVar[Mapping[str, str]] = {
+        "action": "For more than two arms, use the task Bandit with the option arms=3, say.",
+        "reward": "For points, use the task Bandit with the option payoff_range=(0, 100), say.",
+    }
+
     state = Column(size=2)
 
     def __init__(

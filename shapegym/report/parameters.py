@@ -1,0 +1,85 @@
+"""Tables of fitted parameters, for the report and for the terminal."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shapegym.core.errors import ShapegymError
+from shapegym.inference.covariates import groups_for
+from shapegym.inference.fits import FIRST_COLUMNS, Fits
+
+MOST_GROUPS = 30
+TEST = "p is from a Kruskal–Wallis test between the groups, not corrected for the number of rows."
+
+
+class Estimate(NamedTuple):
+    """One free parameter of one agent."""
+
+    agent: str
+    name: str
+    values: pd.Series  # by subject
+    bounds: tuple[float, float] | None
+
+
+def estimates(fits: Fits) -> list[Estimate]:
+    described = {each["label"]: each.get("parameters") for each in fits.about.get("agents", [])}
+    found = []
+    for agent, rows in fits.table.groupby("agent", sort=False, observed=True):
+        rows, parameters = rows.set_index("subject"), described.get(agent)
+        if parameters is None:  # a bare table does not say which of its columns they are
+            parameters = {n: {} for n in rows.select_dtypes(float) if n not in FIRST_COLUMNS}
+        for parameter, about in parameters.items():
+            if parameter in rows and len(values := rows[parameter].dropna()):
+                found.append(Estimate(agent, parameter, values, about.get("bounds")))
+    return found
+
+
+def groups_of(fits: Fits, groups: Any) -> pd.Series | None:
+    """The group of each subject who answered, from a column's name or by subject."""
+    if groups is None:
+        return None
+    subjects = pd.Index(fits.table["subject"][fits.table["n_trials"] > 0].unique())
+    groups = groups_for(groups, [fits], subjects)
+    if groups.nunique() > MOST_GROUPS:
+        raise ShapegymError(
+            f"`groups` makes {groups.nunique():,} groups, past the limit of {MOST_GROUPS}. "
+            "Put a measure such as age into a few bins first."
+        )
+    return groups
+
+
+def by_group(values: pd.Series, groups: pd.Series, centre: str) -> pd.Series:
+    from scipy.stats import kruskal  # slow to import, and only groups need it
+
+    grouped = values.dropna().groupby(groups, observed=True)
+    centres = grouped.agg(centre).reindex(pd.Index(groups.unique()).sort_values())
+    testable = len(grouped) > 1 and values.nunique() > 1
+    p = kruskal(*(each for _, each in grouped)).pvalue if testable else np.nan
+    sizes = groups.value_counts()
+    return pd.Series([*centres, p], [*(f"{g} (n = {sizes[g]:,})" for g in centres.index), "p"])
+
+
+def parameter_tables(fits: Fits, groups: pd.Series | None) -> dict[str, pd.DataFrame]:
+    """The subjects' medians and, after a hierarchical fit, the population, under their captions."""
+    found = estimates(fits)
+    if not found:
+        return {}
+    if groups is None:
+        quartiles = [np.percentile(each.values, [50, 25, 75]) for each in found]
+        table = pd.DataFrame(quartiles, columns=["median", "lower quartile", "upper quartile"])
+        caption = "Parameters over all subjects, whichever agent fits them best."
+    else:
+        table = pd.DataFrame([by_group(each.values, groups, "median") for each in found])
+        caption = f"Each group's median. {TEST}"
+        if fits.group is not None:  # estimates shrunk to one mean are not independent
+            table = table.drop(columns="p")
+            caption = "Each group's median. To test a difference, fit the groups as a covariate."
+    names = pd.DataFrame([each[:2] for each in found], columns=["agent", "parameter"])
+    tables = {caption: pd.concat([names, table], axis=1)}
+    if fits.group is not None:
+        interval = fits.about.get("options", {}).get("interval", 0.9)
+        caption = f"The population, with {interval:.0%} of the probability from low to high."
+        shown = ["agent", "parameter", "term", "estimate", "low", "high", "p_positive"]
+        tables[caption] = fits.group.filter(shown)
+    return tables

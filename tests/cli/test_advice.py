@@ -1,0 +1,70 @@
+"""Someone who only types what the errors advise reaches the fit."""
+
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import shapegym as sg
+from shapegym.cli import main
+from shapegym.cli.messages import as_options
+
+
+@pytest.mark.parametrize(
+    ("python", "option"),
+    [
+        ('columns={"subject": "Subject Id"}', "--column 'subject=Subject Id'"),
+        ('columns={"old_state": "state", ...}', "--column old_state=state"),
+        ('missed={"reward": "NaN"}', "--missed reward=NaN"),
+        ('codes={"action": {1: 0, 2: 1, ...}}', "--code action:1=0,2=1,..."),
+        ('where={"variant": "bob 45"}', "--where 'variant=bob 45'"),
+        ('encoding="cp1252"', "--encoding cp1252"),
+        ("the option payoff_range=(0, 100)", "--task-option payoff_range=0,100"),
+        ("the option arms=3", "--task-option arms=3"),
+        ("overwrite=True", "--overwrite"),
+    ],
+)
+def test_advice_becomes_options(python, option):
+    assert as_options(f"Say {python}.") == f"Say `{option}`."
+
+
+def test_following_the_advice_gives_the_fit_and_the_groups(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    task = sg.make_task("Bandit", means=[30, 70], payoff_range=(0, 100), trials=30)
+    trials = sg.run(task, "random-bias", subjects=6, seed=0, params={"bias": 0.4})
+    trials.loc[7, "action"] = None
+    sheet = {
+        "VP": trials["subject"],
+        "Gruppe": np.where(trials["subject"] < 3, "Patient", "Kontrolle"),
+        "choice": trials["action"].map({0: "links", 1: "rechts"}).fillna("zu spät"),
+        "outcome": trials["points"].round(),
+    }
+    pd.DataFrame(sheet).to_csv("studie.csv", sep=";", index=False, encoding="cp1252")
+
+    command = shlex.split("fit studie.csv -t Bandit -a random-bias --groups Gruppe --no-report")
+    for flag in ("--encoding", "--column", "--missed", "--task-option"):
+        with pytest.raises(SystemExit):
+            main(command)
+        error = capsys.readouterr().err.splitlines()[-1]
+        assert "={" not in error
+        command += shlex.split(re.search(f"`({flag} .*?)`", error)[1])
+    with pytest.raises(SystemExit, match="0"):
+        main(command)
+
+    fits = pd.read_csv("results/fits.csv")
+    shares = 1 - trials.groupby("subject")["action"].mean()
+    np.testing.assert_allclose(fits["bias"], shares, atol=1e-4)
+    assert fits["Gruppe"].tolist() == ["Patient"] * 3 + ["Kontrolle"] * 3
+    medians = rf"bias +{shares[3:].median():.3f} +{shares[:3].median():.3f}"
+    assert re.search(medians, capsys.readouterr().out)
+
+
+def test_several_codes_go_in_one_option(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("subject;action;reward\n1;x, y;ja\n1;z;nein\n")
+    codes = ["--code", "reward:ja=1,nein=0", "--code", "action:x, y=1,z=0"]
+    with pytest.raises(SystemExit, match="0"):
+        main([*shlex.split("latents a.csv -t Bandit -a random-bias --param bias=0.5"), *codes])
+    assert sg.load("latents.csv")[["action", "reward"]].values.tolist() == [[1, 1], [0, 0]]
