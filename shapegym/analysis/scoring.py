@@ -13,7 +13,7 @@ from shapegym.core.recorded import Recorded
 from shapegym.core.space import Space
 from shapegym.core.task import Task
 from shapegym.engine.simulation import Keys, Simulator
-from shapegym.envs.run import play
+from shapegym.envs.run import play, require_episodes
 
 ROWS_AT_ONCE = 50_000  # few enough to stay in the CPU's cache
 MAX_REPEATED = 20_000_000  # trials in all of one subject's repeats, which are held at once
@@ -42,6 +42,7 @@ class Player:
             columns, lengths = play(
                 self.space, self.task, self.env, values, keys, episodes=self.episodes, workers=1
             )
+            require_episodes(self.task, self.episodes, columns, lengths)
         else:
             columns = self.simulator.allocate(len(values))
             lengths = self.simulator(values, keys, columns)

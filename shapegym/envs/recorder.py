@@ -19,19 +19,24 @@ if TYPE_CHECKING:
 class RecordTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Keeps each step that passes through it. `trials()` is the table, ready to score or fit.
 
-    Put it outermost, so that it sees what the agent sees. Each session of one of our tasks is a
-    new `block`. A foreign environment's episodes all lie in block 0.
+    Put it outside a wrapper that changes rewards or ends episodes, and inside one that changes
+    observations. Each session of a task is a new `block`, but episodes all lie in block 0.
     """
 
     def __init__(self, env: gym.Env[Any, Any], subject: Any = 0) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, subject=subject)
         if not isinstance(env, gym.Env):
             raise ShapegymError(
-                f"RecordTrials wraps a single environment, not {env!r}. In a vector, wrap each: "
-                'gym.make_vec(..., vectorization_mode="sync", wrappers=[RecordTrials]).'
+                f"RecordTrials wraps a single environment, not {env!r}. In a SyncVectorEnv, wrap "
+                "each copy, with a `subject` of its own."
             )
         super().__init__(env)
-        self._task = as_task(env)
+        try:
+            self._task = as_task(env)
+        except ShapegymError as error:
+            raise ShapegymError(
+                f"{error} Or put RecordTrials inside the wrappers that change them."
+            ) from None
         self._inner: Any = env.unwrapped
         self._foreign = self._task if isinstance(self._task, ForeignTask) else None
         self._columns = {name: array("d") for name in schema(self._task)}
@@ -55,7 +60,7 @@ class RecordTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             if self._task.episodic and not self._last["terminated"]:  # perhaps by this very reset
                 self._columns["truncated"][-1] = True
             self._episode = self._last["episode"] + 1
-            if not self._foreign and self._inner.task.trial == 0:
+            if not self._task.episodic:
                 self._first_block, self._episode = self._last["block"] + 1, 0
         return observation, info
 
@@ -67,10 +72,10 @@ class RecordTrials(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         actions = self._task.action_columns()
         row[actions[len(row)]] = action - (self._foreign.first_action if self._foreign else 0)
         if len(row) == len(actions):
-            if self._foreign:
+            row = row if self._foreign else self._inner.latest | row
+            if self._task.episodic:  # the learner goes on, even where the maze's session restarts
                 row |= {"block": 0, "trial": self._last["trial"] + 1 if self._last else 0}
             else:
-                row = self._inner.latest | row
                 row["block"] += self._first_block
             row |= {
                 "subject": len(self._subjects) - 1,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shapegym.core.arguments import whole_number
-from shapegym.core.columns import joined
+from shapegym.core.columns import Columns, joined
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike, as_model
@@ -21,6 +21,7 @@ from shapegym.data.check import MAX_ROWS
 from shapegym.data.params import parameter_rows
 from shapegym.data.provenance import describe_model, describe_task
 from shapegym.data.schema import MARK, schema
+from shapegym.engine.instance import build_agent, bytes_in
 from shapegym.engine.parallel import parallel_map
 from shapegym.engine.simulation import Keys, Simulator, playing_space
 from shapegym.envs.loop import GymLoop
@@ -28,7 +29,8 @@ from shapegym.envs.single import TaskEnv
 from shapegym.tasks.foreign import ForeignTask
 from shapegym.tasks.resolve import TaskLike, resolve
 
-SMALL_JOB = 10_000  # trials that Python plays in less time than numba takes to load
+SMALL_JOB = 10_000  # trials
+SMALL_WORK = 50_000_000  # trials × bytes, as an agent with large tables takes long over each
 PART_ROWS = 500_000
 
 
@@ -70,6 +72,7 @@ def run(
     values = draw_parameters(space, given, len(names), seed)
     keys = Keys.of(seed, np.arange(len(names)))
     columns, lengths = play(space, task, env, values, keys, episodes=episodes, workers=workers)
+    require_episodes(task, episodes, columns, lengths)
 
     fields = schema(task)
     table = {"subject": names.repeat(lengths).array}
@@ -114,18 +117,37 @@ def play(
     *,
     episodes: int | None = None,
     workers: int | None = None,
-) -> tuple[dict[str, Array], Array]:
+) -> tuple[Columns, Array]:
     """All subjects' columns and each one's number of rows, by whichever way is quicker."""
     if isinstance(task, ForeignTask):
         episodes = episodes or task.default_episodes
-    if env is None and episodes is None and len(values) * task.trials * task.blocks > SMALL_JOB:
+    rows = len(values) * task.trials * task.blocks
+    if env is None and episodes is None and not is_small(rows, space, task):
         return _play_compiled(space, task, values, keys, workers)
     env = env or TaskEnv(copy.deepcopy(task))
     return _play_in_python(GymLoop(space, task, env, episodes), values, keys)
 
 
-def _play_in_python(loop: GymLoop, values: Array, keys: Keys) -> tuple[dict[str, Array], Array]:
-    def play_one(subject: int) -> dict[str, Array]:
+def is_small(rows: int, space: Space, task: Task) -> bool:
+    """Whether Python plays so many trials in less time than numba takes to load."""
+    return rows <= SMALL_JOB and rows * bytes_in(build_agent(space, task)) <= SMALL_WORK
+
+
+def require_episodes(task: Task, episodes: int | None, columns: Columns, lengths: Array) -> None:
+    """Refuse sessions that ended before they had the episodes that were asked for."""
+    if episodes is None:
+        return
+    fewest = columns["episode"][lengths.cumsum() - 1].min() + 1
+    if fewest < episodes:
+        raise ShapegymError(
+            f"A session of {task.name} ended after {fewest:,} of the {episodes:,} `episodes`: it "
+            f"has at most {task.trials:,} steps. Make it longer, with `trials` if the task has "
+            "that option, or leave `episodes` out."
+        )
+
+
+def _play_in_python(loop: GymLoop, values: Array, keys: Keys) -> tuple[Columns, Array]:
+    def play_one(subject: int) -> Columns:
         rows = loop.play(values[subject], keys, subject)
         return {n: np.array([row[n] for row in rows], dtype) for n, dtype in loop.columns.items()}
 
@@ -135,7 +157,7 @@ def _play_in_python(loop: GymLoop, values: Array, keys: Keys) -> tuple[dict[str,
 
 def _play_compiled(
     space: Space, task: Task, values: Array, keys: Keys, workers: int | None
-) -> tuple[dict[str, Array], Array]:
+) -> tuple[Columns, Array]:
     model = Simulator(space, task)
     columns = model.allocate(len(values))
     size = max(1, PART_ROWS // model.most_rows)

@@ -72,6 +72,7 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         task: str | type[Task] | Task,
         render_mode: str | None = None,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **arguments: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, most=MAX_ENVS)
@@ -98,6 +99,10 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         self._seeds = np.zeros(num_envs, np.uint64)
         self._seeded, self._ended = np.zeros(num_envs, bool), np.zeros(num_envs, bool)
         self._ready = False
+        self._steps = np.zeros(num_envs, np.int64)  # in each episode, where they are limited
+        self._limit = max_episode_steps
+        if max_episode_steps is not None:
+            whole_number("max_episode_steps", max_episode_steps)
         self._kernel = self._make_kernel()
 
     def _make_kernel(self) -> Kernel:
@@ -176,6 +181,9 @@ class TaskVectorEnv(gym.vector.VectorEnv[Array, Array, Array]):
         )
         columns: dict[str, Array] = {k: np.zeros(n, dtype) for k, dtype in self._columns.items()}
         self._kernel(orders, self._seeds, out, tuple(columns.values()))
+        if self._limit is not None:
+            self._steps = np.where(orders < LEAVE, 0, self._steps + (orders >= 0))
+            out.truncated[(orders >= 0) & (self._steps >= self._limit)] = True
         return out, columns
 
     def _mask_info(self, out: Results, among: Array) -> dict[str, Any]:

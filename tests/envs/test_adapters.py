@@ -124,3 +124,18 @@ def test_text_is_aligned_and_a_large_scene_stays_within_a_screen():
     scene = sg.Scene([[sg.Tile("10"), sg.Tile(".")], [sg.Tile("."), sg.Tile("9")]], "caption")
     assert render(scene, "ansi") == "10  .\n .  9\ncaption\n"
     assert max(render(sg.Scene([[sg.Tile("A")] * 100] * 100), "rgb_array").shape) < 1000
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("task", ["GridMaze", "Bandit"])
+def test_a_vectors_time_limit_is_gymnasiums(task, mode):
+    name, limit = f"shapegym/{task}-v0", {"max_episode_steps": 5}
+    native = gym.make_vec(name, 3, autoreset_mode=mode, **limit)
+    sync = gym.make_vec(name, 3, "sync", {"autoreset_mode": mode}, **limit)
+    np.testing.assert_equal(native.reset(seed=0)[0], sync.reset(seed=0)[0])
+    cut = 0
+    for actions in np.random.default_rng(0).integers(native.single_action_space.n, size=(60, 3)):
+        ours = native.step(actions)[:4]
+        np.testing.assert_equal(ours, sync.step(actions)[:4])
+        cut += ours[3].sum()
+    assert cut > 10

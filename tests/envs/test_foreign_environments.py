@@ -83,24 +83,24 @@ def test_an_id_is_enough_and_q_learning_solves_the_cliff():
 
 
 def test_a_truncated_step_counts_the_future_and_a_terminal_one_does_not():
-    class Spy(sg.Agent):
-        steps = []  # noqa: RUF012
+    steps = []
 
+    class Spy(sg.Agent):
         def prefer(self, state, action):
             return 100.0 * action
 
         def learn(self, step):
-            self.steps.append((step.state, step.next_state, step.terminal, step.truncated))
+            steps.append((step.state, step.next_state, step.terminal, step.truncated))
 
     for limit, last in [(2, (1, 2, False, True)), (3, (2, 3, True, False))]:
         env = wrappers.TimeLimit(Corridor(), limit)
-        Spy.steps.clear()
+        steps.clear()
         trials = sg.run(env, Spy, episodes=2, seed=0)
-        played = Spy.steps.copy()
+        played = steps.copy()
         assert played[limit - 1] == played[-1] == last
-        Spy.steps.clear()
+        steps.clear()
         sg.loglik(trials, env, Spy, {})
-        assert Spy.steps == played
+        assert steps == played
 
 
 @pytest.mark.parametrize("agent", ["random-bias", "ql2", "sarsa", "actor-critic", "srtd"])

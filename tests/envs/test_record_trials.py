@@ -62,3 +62,24 @@ def test_an_empty_table_and_misuse():
         env.step(0)
     with pytest.raises(sg.ShapegymError, match="single environment"):
         sg.RecordTrials(gym.make_vec("shapegym/Bandit-v0", 2))
+
+
+def test_a_mazes_episodes_are_one_block_however_they_are_seeded():
+    env = sg.RecordTrials(gym.make("shapegym/GridMaze-v0", layout="S.G"))
+    for seed in range(3):
+        env.reset(seed=seed), env.step(2), env.step(2)
+    trials = env.trials()
+    assert trials.block.tolist() == [0] * 6
+    assert trials.trial.tolist() == list(range(6))
+    assert trials.episode.tolist() == [0, 0, 1, 1, 2, 2]
+    assert sg.score(trials, env)["goals"].tolist() == [3]
+
+
+def test_it_goes_inside_a_wrapper_that_changes_observations():
+    env = gym.make("shapegym/CreditAssignment-v0")
+    with pytest.raises(sg.ShapegymError, match="put RecordTrials inside"):
+        sg.RecordTrials(sg.ObserveOutcomes(env))
+    outer = sg.ObserveOutcomes(recorder := sg.RecordTrials(env))
+    outer.reset(seed=0), outer.step(0)
+    shown = outer.step(1)[0]["outcomes"]
+    assert recorder.trials()[["outcome_0", "outcome_1"]].values.tolist() == [shown.tolist()]

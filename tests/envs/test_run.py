@@ -92,3 +92,10 @@ def test_a_table_of_parameters_names_the_subjects():
 def test_bad_arguments_are_explained(arguments, message):
     with pytest.raises(sg.ShapegymError, match=message):
         sg.run("Bandit", "ql2", **arguments)
+
+
+def test_episodes_that_a_session_has_no_room_for_are_refused():
+    task = sg.make_task("GridMaze", trials=40)
+    for play in (sg.run, sg.sweep):
+        with pytest.raises(sg.ShapegymError, match=r"of the 50 `episodes`.*`trials`"):
+            play(task, "ql3", subjects=1, episodes=50, seed=0)

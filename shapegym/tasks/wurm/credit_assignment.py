@@ -91,7 +91,7 @@ class CreditAssignment(Task):
         self.known_mapping = mappings.index(mapping)
         self.drift = number("drift", drift, 0, 100)
         self.x_0 = self.x_1 = 0.0
-        self.action_0 = 0
+        self.action_0 = self.shown_0 = self.shown_1 = 0
         self.schedule = np.empty((0, 2))
 
     def reset(self) -> None:
@@ -100,6 +100,7 @@ class CreditAssignment(Task):
 
     def show(self) -> None:
         self.phase = BANDIT if self.trial < self.bandit_trials else TRANSFER
+        self.shown_0, self.shown_1 = self.outcome_0, self.outcome_1  # on the trial before
         self.outcome_0 = self.outcome_1 = self.points_0 = self.points_1 = 0
         self.x_0, self.x_1 = self.drifted(0, self.x_0), self.drifted(1, self.x_1)
 
@@ -126,11 +127,7 @@ class CreditAssignment(Task):
         if self.decision == 0:
             return 0.0, 0.0
         shown = 1 - self.phase
-        first, second = (
-            outcome_reward(self.outcome_0),
-            outcome_reward(self.outcome_1),
-        )
-        return shown * first, shown * second
+        return shown * outcome_reward(self.outcome_0), shown * outcome_reward(self.outcome_1)
 
     def choices_so_far(self) -> int:
         return 3 * self.phase + (0 if self.decision == 0 else 1 + self.action_0)
@@ -147,7 +144,10 @@ class CreditAssignment(Task):
     def scene(self) -> Scene:
         place = f"block {self.block}, trial {self.trial}"
         if self.phase == BANDIT:
-            return Scene([pair_of_options(self.decision)], f"{place}, decision {self.decision}")
+            points = (self.shown_0, self.shown_1) if self.trial else ("?", "?")
+            outcomes = [Tile(str(n), colour) for n, colour in zip(points, COLOURS, strict=True)]
+            caption = f"{place}, decision {self.decision}, under the last outcomes"
+            return Scene([outcomes, pair_of_options(self.decision)], caption)
         colour = COLOURS[self.decision]
         options = [pair_of_options(decision)[0] for decision in range(2)]
         return Scene([[Tile(colour, colour), Tile("?")], options], f"{place}, transfer")

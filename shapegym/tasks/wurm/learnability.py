@@ -12,7 +12,7 @@ from shapegym.core.rewards import WinOrLose
 from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task, View, session_length
 from shapegym.tasks.wurm.records import derive, fill_blocks, require
-from shapegym.tasks.wurm.scenes import pair_of_options
+from shapegym.tasks.wurm.scenes import after_choice, pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
 from shapegym.tasks.wurm.walks import FEWEST, MOST, anywhere, by_trial, redrawn_step, replayed
 
@@ -84,8 +84,10 @@ class Learnability(Task):
         self.order = np.zeros(self.pairs, np.int64)
         self.yoked = np.zeros(self.trials)  # the rewards of the last learning block
         self.schedule = np.empty((0, 2))
+        self.chosen, self.paid = -1, 0.0
 
     def reset(self) -> None:
+        self.chosen = -1
         if self.block > 0:
             self.condition = 1 - self.condition
         else:
@@ -107,6 +109,10 @@ class Learnability(Task):
         return self.pair + self.pairs * self.condition
 
     def step(self, action: int) -> float:
+        self.chosen, self.paid = action, self.pay(action)
+        return self.paid
+
+    def pay(self, action: int) -> float:
         if self.condition == GAMBLING and self.block > 0:
             return float(self.yoked[self.trial])
         if self.condition == GAMBLING:
@@ -126,7 +132,7 @@ class Learnability(Task):
 
     def scene(self) -> Scene:
         caption = f"{CONDITIONS[self.condition]} block {self.block}, trial {self.trial}"
-        return Scene([pair_of_options(self.pair)], caption)
+        return Scene([pair_of_options(self.pair)], caption + after_choice(self.chosen, self.paid))
 
     def decode(self, table: "pd.DataFrame") -> "pd.DataFrame":
         """Files give the pair and the condition, from which `complete` makes the stimulus."""

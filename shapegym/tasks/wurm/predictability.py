@@ -13,7 +13,7 @@ from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task, View, session_length
 from shapegym.tasks.drift import reflect
 from shapegym.tasks.wurm.records import derive, require
-from shapegym.tasks.wurm.scenes import pair_of_options
+from shapegym.tasks.wurm.scenes import after_choice, pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
 from shapegym.tasks.wurm.two_step import TRANSITIONS
 from shapegym.tasks.wurm.walks import anywhere, by_trial, replayed
@@ -77,7 +77,7 @@ class Predictability(Task):
         )
         self.drift = number("drift", drift, 0, 1)
         self.low, self.high = number_range("limits", limits, 0, 1)
-        self.known_pair = EITHER
+        self.known_pair, self.paid = EITHER, 0.0
         self.schedule = np.empty((0, 3))
 
     def reset(self) -> None:
@@ -107,7 +107,9 @@ class Predictability(Task):
     def step(self, action: int) -> float:
         self.transition = 0 if self.random() < self.common[self.condition] else 1
         self.state = action ^ self.transition
-        return 1.0 if self.random() < (self.chance_1 if self.state else self.chance_0) else -1.0
+        chance = self.chance_1 if self.state else self.chance_0
+        self.paid = 1.0 if self.random() < chance else -1.0
+        return self.paid
 
     def outcomes(self) -> tuple[float, float]:
         """The state that the choice led to."""
@@ -120,7 +122,9 @@ class Predictability(Task):
         return super().views() | {"condition": View(4, Predictability.pair_and_condition)}
 
     def scene(self) -> Scene:
-        return Scene([pair_of_options(self.stimulus)], f"block {self.block}, trial {self.trial}")
+        last = after_choice(self.state ^ self.transition, self.paid) if self.trial else ""
+        caption = f"block {self.block}, trial {self.trial}{last}"
+        return Scene([pair_of_options(self.stimulus)], caption)
 
     def complete(self, recorded: Recorded) -> None:
         for name in ("reward", "state", "condition"):

@@ -13,7 +13,7 @@ from shapegym.core.scene import Scene
 from shapegym.core.task import Column, Task, session_length
 from shapegym.tasks.drift import reflect
 from shapegym.tasks.wurm.records import derive, require
-from shapegym.tasks.wurm.scenes import pair_of_options
+from shapegym.tasks.wurm.scenes import after_choice, pair_of_options
 from shapegym.tasks.wurm.stays import Repeats, after_reward, stay_scores
 from shapegym.tasks.wurm.walks import anywhere, by_trial
 
@@ -81,8 +81,10 @@ class TwoStep(Task):
         self.drift = number("drift", drift, 0, 1)
         self.low, self.high = number_range("limits", limits, 0, 1)
         self.schedule = np.empty((0, 4))
+        self.chosen, self.paid = -1, 0.0
 
     def reset(self) -> None:
+        self.chosen = -1
         low, high = self.low, self.high
         self.chance_0, self.chance_1 = anywhere(self, low, high), anywhere(self, low, high)
         self.chance_2, self.chance_3 = anywhere(self, low, high), anywhere(self, low, high)
@@ -101,12 +103,14 @@ class TwoStep(Task):
         return 0 if self.decision == 0 else 1 + self.state
 
     def step(self, action: int) -> float:
+        self.chosen, self.paid = action, 0.0
         if self.decision == 0:
             self.transition = 0 if self.random() < self.common[0] else 1
             self.state = action ^ self.transition
             return 0.0
         chances = (self.chance_0, self.chance_1, self.chance_2, self.chance_3)
-        return 1.0 if self.random() < chances[2 * self.state + action] else 0.0
+        self.paid = 1.0 if self.random() < chances[2 * self.state + action] else 0.0
+        return self.paid
 
     def outcomes(self) -> tuple[float, float]:
         """The state that the first choice led to."""
@@ -114,7 +118,9 @@ class TwoStep(Task):
 
     def scene(self) -> Scene:
         caption = f"trial {self.trial}, stage {self.decision + 1}"
-        return Scene([pair_of_options(self.observe())], caption)
+        return Scene(
+            [pair_of_options(self.observe())], caption + after_choice(self.chosen, self.paid)
+        )
 
     def decode(self, table: "pd.DataFrame") -> "pd.DataFrame":
         """hBayesDM's `level2_choice` is 1 or 2 in the first state, and 3 or 4 in the second."""
