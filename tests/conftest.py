@@ -42,5 +42,5 @@ def plain_python(monkeypatch):
 @pytest.fixture(autouse=True)
 def everything_compiles():
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*(cannot be compiled|is broken)", sg.Notice)
+        warnings.filterwarnings("error", ".*(cannot be compiled|is broken|gives NaN)", sg.Notice)
         yield

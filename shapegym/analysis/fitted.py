@@ -8,7 +8,7 @@ import pandas as pd
 
 from shapegym.core.arguments import one_or_more
 from shapegym.core.errors import ShapegymError, unknown
-from shapegym.core.model import AgentLike, Model, as_models
+from shapegym.core.model import AgentLike, Model, as_model, as_models
 from shapegym.data.check import check
 from shapegym.data.schema import MARK
 from shapegym.data.study import Study
@@ -59,7 +59,7 @@ def only(study: Study, subjects: Any) -> Study:
 
 
 def models_of(fits: Fits, agents: AgentLike | Iterable[AgentLike] | None = None) -> list[Model]:
-    held = {model.label: model for model in fits.models or ()}
+    held = {model.label: model for model in map(as_model, fits.models or ())}
     if agents is None and not held:
         raise ShapegymError("These fits do not hold their agents. Give them again: agents=...")
     wanted = list(held) if agents is None else one_or_more(agents)

@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from shapegym.core.errors import ShapegymError
 from shapegym.core.parameters import Declaration, Probability
 from shapegym.core.streams import Stream
 
@@ -42,10 +43,13 @@ class Table(Declaration):
     """An array of what the agent has learnt, set back to `start` in each block.
 
     A size is a number, "states", "actions", "stimuli" or the name of an attribute made in
-    `setup`. `start` is a number or such a name; "neutral" is the task's own neutral value.
+    `setup`. `start` is a number, such a name or a parameter's name; "neutral" is the task's
+    own neutral value.
     """
 
     def __init__(self, *shape: int | str, start: float | str = 0.0, dtype: type = float) -> None:
+        if isinstance(start, Declaration):
+            raise ShapegymError('To start a table at a parameter, give its name: start="q0".')
         self.shape, self.start, self.dtype = shape, start, dtype
 
 

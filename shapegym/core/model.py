@@ -30,6 +30,9 @@ class Model:
     view: str | tuple[str, ...] | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    def __mro_entries__(self, bases: Any) -> Any:
+        raise ShapegymError("A configured agent is not a class. Subclass its `.agent`.")
+
     def all_options(self) -> dict[str, Any]:
         defaults = {name: option.default for name, option in declared(self.agent, Option).items()}
         return defaults | dict(self.options)

@@ -3,17 +3,19 @@
 import copy
 import functools
 import math
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from shapegym.core.agent import Agent, Latent, Table
-from shapegym.core.errors import ShapegymError, Unsuited
+from shapegym.core.errors import Unsuited
 from shapegym.core.maths import compiled_as
 from shapegym.core.parameters import Parameter, Simplex, declared
 from shapegym.core.space import Space
 from shapegym.core.task import Task
+from shapegym.engine.slips import check_class, parameters_unset
 
 MAX_TABLE_CELLS = 100_000_000  # in all of one agent's tables: 800 MB
 
@@ -21,8 +23,7 @@ MAX_TABLE_CELLS = 100_000_000  # in all of one agent's tables: 800 MB
 def build_agent(space: Space, task: Task) -> Any:
     """An instance of a subclass that holds the options, and what `setup` found, as constants."""
     model = space.model
-    if model.agent.prefer is Agent.prefer:
-        raise ShapegymError(f"{model.label} needs a `prefer` method.")
+    check_class(model)
     present = model.parameters()
     absent = {n: p for n, p in declared(model.agent, Parameter).items() if n not in present}
     constants = {
@@ -38,11 +39,14 @@ def build_agent(space: Space, task: Task) -> Any:
         "_split": len(space.slots) > 1,
         "_fixed_shapes": True,
         "_use": _parameter_setter(present, task.n_actions),
+        "_fill": _table_filler(model.agent),
     }
     cls: Any = type(model.agent.__name__, (model.agent,), constants)
     agent = cls()
+    vars(agent).update(_changeable_in(model.agent) | vars(agent))
     try:
-        agent.setup(task)
+        with parameters_unset(cls, present):
+            agent.setup(task)
     except Unsuited as need:
         raise Unsuited(f"{model.label} cannot play {task.name}: it needs {need}.") from None
     cls.n_hidden = vars(agent).pop("n_hidden", cls.n_hidden)
@@ -53,6 +57,13 @@ def build_agent(space: Space, task: Task) -> Any:
     started.start_block()
     vars(agent).update({n: v for n, v in vars(started).items() if n not in vars(agent)})
     return agent
+
+
+def _changeable_in(cls: type) -> dict[str, Any]:
+    """Copies of a class's lists and arrays, or one subject's learning would reach the next."""
+    members = {name: getattr(cls, name) for name in dir(cls) if not name.startswith("__")}
+    kinds = (list, dict, set, deque, np.ndarray)
+    return {name: copy.deepcopy(each) for name, each in members.items() if isinstance(each, kinds)}
 
 
 def build_task(task: Task, methods: Mapping[str, Callable[..., Any]]) -> Any:
@@ -88,6 +99,7 @@ def _add_state(agent: Any, space: Space) -> None:
         )
     for name, table in tables.items():
         start = getattr(agent, table.start) if isinstance(table.start, str) else table.start
+        start = 0 if isinstance(start, Parameter) else start  # `_fill` gives it its value
         setattr(agent, name, np.full(shapes[name], start, table.dtype))
     for name, latent in declared(cls, Latent).items():
         setattr(agent, name, 0.0 if latent.size is None else np.zeros(size_of(agent, latent.size)))
@@ -112,6 +124,13 @@ def _define(source: str) -> Callable[..., Any]:
     namespace: dict[str, Any] = {"__name__": __name__}
     exec(source, namespace)
     return compiled_as(boundscheck=False)(namespace["generated"])
+
+
+def _table_filler(cls: type[Agent]) -> Callable[..., Any]:
+    """`_fill()`, which sets the tables that start at a parameter's value."""
+    tables, parameters = declared(cls, Table), declared(cls, Parameter)
+    starts = {name: table.start for name, table in tables.items() if str(table.start) in parameters}
+    return generate("", [f"self.{name}.fill(self.{start})" for name, start in starts.items()])
 
 
 def _parameter_setter(parameters: dict[str, Parameter], n_actions: int) -> Callable[..., Any]:

@@ -5,7 +5,6 @@ import copy
 import functools
 import hashlib
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,12 +14,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from shapegym.core.errors import notify
+from shapegym.engine.obstacles import obstacle_in, tell_once
 from shapegym.engine.packing import pack, repack
 from shapegym.engine.sources import Sources
 
 _lock = threading.RLock()
-_dispatchers: dict[tuple[Any, ...], Any] = {}  # None where compiling failed
+_dispatchers: dict[tuple[Any, ...], Any] = {}  # or, as text, why there is none
 
 
 class Many(NamedTuple):
@@ -50,7 +49,7 @@ class Kernel:
         self._call: Callable[..., Any] | None = None
         self._rows: list[Any] = []
         self._may_compile = compile and not compiling_is_off()
-        self.compiled = False
+        self.compiled, self.obstacle = False, ""
 
     def __call__(self, *arguments: Any) -> Any:
         if self._call is None:
@@ -96,7 +95,11 @@ class Kernel:
             key = (self.function, signature)
             if key not in _dispatchers:
                 _dispatchers[key] = self._build(sources, signature)
-        return _dispatchers[key] and functools.partial(_dispatchers[key], *self._rows)
+        if isinstance(_dispatchers[key], str):
+            self.obstacle = _dispatchers[key]
+            tell_once(self.obstacle)
+            return None
+        return functools.partial(_dispatchers[key], *self._rows)
 
     def _build(self, sources: Sources, signature: tuple[Any, ...]) -> Any:
         import numba
@@ -113,8 +116,7 @@ class Kernel:
             with _announcing(titles or self.function.__name__.replace("_", " ")):
                 dispatcher.compile(signature)
         except Exception as error:  # numba has no one type for what it cannot compile
-            _explain(titles or self.function.__name__, _reason(error))
-            return None
+            return obstacle_in(error, titles or self.function.__name__)
         dispatcher.disable_compile()
         return dispatcher
 
@@ -165,19 +167,3 @@ def _announcing(titles: str) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Announcer()):
         yield
-
-
-@functools.cache
-def _explain(titles: str, reason: str) -> None:
-    notify(f"{titles} cannot be compiled, and so runs as plain Python, far more slowly: {reason}")
-
-
-def _reason(error: Exception) -> str:
-    """The innermost cause and its place, out of numba's long report."""
-    text = re.sub(r"\x1b\[\d*m", "", str(error))
-    own = re.search(r"self\.\w+ (is|starts) .*", text)  # objects.py's messages say the most
-    lines = [line.strip() for line in text.splitlines()]
-    causes = [line for line in lines if line and not line.startswith(("Failed in", "Internal"))]
-    cause = own[0] if own else causes[0] if causes else type(error).__name__
-    place = re.search(r'File "(.+?)", line (\d+)', text)
-    return cause.rstrip(":") + (f" ({Path(place[1]).name}, line {place[2]})" if place else "")

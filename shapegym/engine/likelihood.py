@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from shapegym.core.errors import notify
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.core.streams import spawn
@@ -27,6 +28,8 @@ from shapegym.engine.trial import (
 # Each update waits for the one before, so the CPU is given several parameter values to work on.
 LANES = 8
 LANE_BYTES = 16_384  # past this, several agents no longer fit in the CPU's nearest cache
+UNTHINKABLE = 1e300  # stands in for ∞, of which a difference would be NaN
+MUCH_UNDEFINED = 0.1  # a share of NaN that is more than the odd 0 / 0 in a corner
 
 
 def score_choices(
@@ -66,6 +69,8 @@ def score_choices(
                     arrive(agent, situation)
                     preferences = weigh(agent, situation)
                     taken = preferences[np.uint64(step.action)]
+                    if rivals > 1 and taken < -UNTHINKABLE:  # so that it can tie with another
+                        taken = -UNTHINKABLE
                     for rival in range(rivals):
                         other = np.uint64(rival + (rival >= step.action))
                         leads[lane, rival, np.uint64(count)] = preferences[other] - taken
@@ -82,6 +87,8 @@ def score_choices(
 
 class Likelihood:
     """One model's likelihood for some subjects' steps. Each thread makes its own."""
+
+    _told = False
 
     def __init__(self, space: Space, steps: Steps, seed: int = 0) -> None:
         self.space, self.steps = space, steps
@@ -100,14 +107,18 @@ class Likelihood:
         shape = values.shape[:-1]
         out = np.zeros(shape).ravel()
         if len(out):
-            self.kernel(
-                self.steps.rows,
-                self.steps.bounds,
-                self.keys,
-                np.repeat(np.asarray(subjects, np.int64), len(out) // len(subjects)),
-                self.space.by_level(values.reshape(len(out), -1)),
-                self._leads,
-                out,
+            owners = np.repeat(np.asarray(subjects, np.int64), len(out) // len(subjects))
+            self._score(owners, self.space.by_level(values.reshape(len(out), -1)), out)
+        undefined = np.isnan(out)
+        if np.count_nonzero(undefined) > MUCH_UNDEFINED * len(out) and not self._told:
+            self._told = True
+            notify(
+                f"{self.space.model.label}'s `prefer` gives NaN or infinity at some values of its "
+                "parameters, and so these count as impossible. `latents` shows from which trial."
             )
-        out[np.isnan(out)] = -np.inf
+        out[undefined | (out < -UNTHINKABLE / 2)] = -np.inf
         return out.reshape(shape)
+
+    def _score(self, subjects: Array, values: Array, out: Array) -> None:
+        steps = self.steps
+        self.kernel(steps.rows, steps.bounds, self.keys, subjects, values, self._leads, out)

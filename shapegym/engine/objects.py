@@ -124,7 +124,9 @@ class _Attributes(AttributeTemplate):
         if name in layout.constants:
             value = layout.constants[name]
             return types.literal(value) if isinstance(value, str) else typeof(value)
-        raise errors.TypingError(f"self.{name} is not a number or an array made before the start")
+        raise errors.TypingError(
+            f"self.{name} is misspelt, or was not made a number or a NumPy array at the start"
+        )
 
 
 def _address(context: Any, builder: Any, owner: Any, slot: Any, item: Any) -> Any:

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from shapegym.core.arguments import whole_number
@@ -123,7 +124,8 @@ def _on(
 @contextlib.contextmanager
 def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
     began, done, bar = time.monotonic(), 0, None
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    # In a notebook, Rich draws its bar as a widget.
+    watched = find_spec("ipywidgets") if "ipykernel" in sys.modules else sys.stderr.isatty()
 
     def advance() -> None:
         nonlocal done, bar

@@ -233,7 +233,7 @@ def filter_choices(
             if step.action != NO_ACTION:
                 total = expand(agents, swarm, live, alive, step)
                 if not total > IMPOSSIBLE:
-                    out[at] = -math.inf
+                    out[at] = math.nan if math.isnan(total) else -math.inf
                     break
                 out[at] += math.log(total)
                 parents = alive
@@ -268,22 +268,9 @@ class ParticleLikelihood(Likelihood):
         particles = max(2, round(self.particles * share))
         return ParticleLikelihood(self.space, self.steps, self.seed, particles, fresh=True)
 
-    def at_values(self, subjects: Array, values: Array) -> Array:
-        shape = values.shape[:-1]
-        out = np.zeros(shape).ravel()
-        if len(out):
-            self.kernel(
-                self._swarm,
-                self.steps.rows,
-                self.steps.bounds,
-                self.keys,
-                self._draws,
-                int(self.fresh),
-                np.repeat(np.asarray(subjects, np.int64), len(out) // len(subjects)),
-                self.space.by_level(values.reshape(len(out), -1)),
-                out,
-            )
-        return out.reshape(shape)
+    def _score(self, subjects: Array, values: Array, out: Array) -> None:
+        recorded = self.steps.rows, self.steps.bounds, self.keys
+        self.kernel(self._swarm, *recorded, self._draws, int(self.fresh), subjects, values, out)
 
 
 def swarm_kernel(function: Any, agent: Any, particles: int) -> Kernel:

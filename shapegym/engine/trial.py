@@ -43,6 +43,7 @@ def begin_block(agent: Any, blank: Any, values: Array, level: int, first: bool, 
                 agent._values[row, slot] = values[row, slot]
         agent._seed(key)
         agent._use(level)
+        agent._fill()
         agent.start()
     use_level(agent, level)
     agent.start_block()
@@ -66,7 +67,8 @@ def weigh(agent: Any, situation: Situation) -> Array:
         if agent._masked and not situation.available >> action & 1:
             preferences[action] = -math.inf
         else:
-            preferences[action] = agent.prefer(situation.state, action)
+            preference = float(agent.prefer(situation.state, action))  # it must return one number
+            preferences[action] = preference
     if agent._greedy:
         make_greedy(preferences, agent.epsilon)
     return preferences

@@ -8,6 +8,7 @@ import pandas as pd
 
 from shapegym.core.errors import ShapegymError, import_extra, unknown
 from shapegym.core.maths import Array
+from shapegym.core.model import as_models
 from shapegym.data.check import check
 from shapegym.data.schema import schema
 from shapegym.inference.evaluate import latents
@@ -74,7 +75,7 @@ def _score_trials(fits: "Fits", agent: str, draws: dict[str, Array]) -> Array:
             "Set `fits.trials`, `fits.task` and `fits.models`."
         )
     study = check(fits.trials, fits.task)
-    model = next(each for each in fits.models if each.label == agent)
+    model = next(each for each in as_models(fits.models) if each.label == agent)
     shape, length = next(iter(draws.values())).shape[:2], len(study.table)
     if (count := math.prod(shape)) * length > MAX_SCORES:
         raise ShapegymError(

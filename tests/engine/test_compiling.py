@@ -159,7 +159,8 @@ def test_an_agent_whose_preferences_are_not_numbers_has_no_estimates(trials, pla
         def prefer(self, state, action):
             return math.nan
 
-    table = sg.fit(trials[trials["trial"] < 3], "Bandit", Broken).table
+    with pytest.warns(sg.Notice, match="Broken's `prefer` gives NaN"):
+        table = sg.fit(trials[trials["trial"] < 3], "Bandit", Broken).table
     assert table[["alpha", "beta"]].isna().all(axis=None)
     assert not table["converged"].any()
     with pytest.raises(sg.ShapegymError, match="NaN"):

@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from scipy.special import betaln, gammaln, logsumexp
+from scipy.special import betaln, expit, gammaln, logsumexp
 
 import shapegym as sg
+from shapegym.core.levels import Levels
+from shapegym.core.space import Space
 from shapegym.inference.sampling.importance import Effort, flattening, sample_posterior
+from shapegym.inference.sampling.logits import to_values
 from shapegym.inference.sampling.proposal import Mixture, effective_size, log_logistic
 
 
@@ -134,3 +137,13 @@ def test_any_weights_give_a_proposal_whose_density_is_that_of_its_draws(seed, di
     draws = proposal.draw(rng, 20_000)
     ratios = np.exp(log_logistic(draws) - proposal.log_density(draws))
     assert abs(ratios.mean() - 1) < 5 * stats.sem(ratios)
+
+
+def test_the_table_of_quantiles_gives_scipys():
+    priors = {"alpha": stats.beta(1.2, 3), "beta": stats.gamma(2, scale=1)}
+    space = Space(sg.make_agent("ql2", priors=priors), 2, Levels())
+    logits = np.random.default_rng(0).uniform(-25, 18, (500, 2))
+    expected = [
+        prior.ppf(expit(each)) for prior, each in zip(priors.values(), logits.T, strict=True)
+    ]
+    np.testing.assert_allclose(to_values(space, logits).T, expected, rtol=1e-5)

@@ -8,6 +8,7 @@ from scipy import optimize, stats
 import shapegym as sg
 from shapegym.data.check import check
 from shapegym.engine.likelihood import Likelihood
+from shapegym.inference.search.noisy import maximise_noisy
 
 BANDIT_AGENTS = ["random-bias", "ql2", "seql2", "dual-alpha", "dual-update", "hmm", "hmm-delta"]
 CASES = [("ReversalBandit", agent) for agent in BANDIT_AGENTS]
@@ -113,3 +114,19 @@ def test_mle_refuses_a_prior():
     agent = sg.make_agent("ql2", priors={"alpha": stats.beta(2, 2)})
     with pytest.raises(sg.ShapegymError, match='method="map"'):
         sg.fit(sg.run("Bandit", agent, seed=0), "Bandit", agent)
+
+
+def test_the_search_of_a_noisy_surface_finds_the_higher_of_two_hills():
+    rng = np.random.default_rng(0)
+    tops = rng.uniform(0.15, 0.85, (40, 1, 4))
+    tops[..., 0] = rng.uniform(0.1, 0.3, (40, 1))
+
+    def height(subjects, points):
+        hills = [-60 * ((points - top[subjects]) ** 2).sum(axis=-1) for top in (tops, 1 - tops)]
+        return np.maximum(hills[0], hills[1] - 2)
+
+    def objective_with(share):
+        return lambda *at: (true := height(*at)) + rng.normal(0, 0.1 / share**0.5, true.shape)
+
+    found = maximise_noisy(objective_with, 40, 4)
+    assert height(np.arange(40), found[:, None]).min() > -0.3  # the noise of a few estimates

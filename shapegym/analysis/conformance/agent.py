@@ -1,6 +1,7 @@
 """Check that an agent plays, repeats itself, can be fitted, and compiles to the same model."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shapegym.analysis.conformance.faults import must_compile, require_same
+from shapegym.core.agent import Agent
 from shapegym.core.errors import ShapegymError, notify
 from shapegym.core.maths import Array
 from shapegym.core.model import AgentLike, Model, as_model
@@ -54,6 +56,13 @@ def check_agent(
         f"{model.label} plays otherwise a second time under one seed, from row {{row}}. Draw with "
         "self.random(), and keep what is learnt on `self`, not on the class or in a global.",
     )
+    require_same(
+        columns,
+        _play_in_python(playing_space(_asked_twice(model), task), task, env, values, keys)[0],
+        f"{model.label} plays otherwise, from row {{row}}, if `prefer` is asked twice. That must "
+        "change nothing: forget, or draw random numbers, in `prepare` or `learn`.",
+    )
+
     table = pd.DataFrame({"subject": np.arange(SUBJECTS).repeat(lengths)} | columns)
     table.attrs[MARK] = {}
     steps = check(table, task).steps(space, range(SUBJECTS))
@@ -65,15 +74,23 @@ def check_agent(
         "a whole number that overflows, or a global that changes."
     )
     likelihood = likelihood_for(space, steps, seed, PARTICLES)
-    with must_compile(likelihood.kernel, model.label):
+    with must_compile(likelihood.kernel):
         found = likelihood.at_values(np.arange(SUBJECTS), values)
     require_same({"loglik": logliks}, {"loglik": found}, otherwise)
     if env is None:
         simulator = Simulator(space, task)
         out = simulator.allocate(SUBJECTS)
-        with must_compile(simulator.kernel, model.label):
+        with must_compile(simulator.kernel):
             filled = np.arange(simulator.most_rows) < simulator(values, keys, out)[:, None]
         require_same(columns, {name: out[name][filled.ravel()] for name in out}, otherwise)
+
+
+def _asked_twice(model: Model) -> Model:
+    def prefer(self: Agent, state: int, action: int) -> float:
+        model.agent.prefer(self, state, action)
+        return model.agent.prefer(self, state, action)
+
+    return replace(model, agent=type(model.agent.__name__, (model.agent,), {"prefer": prefer}))
 
 
 def _first_playable(model: Model) -> Task:

@@ -8,7 +8,7 @@ import numpy as np
 
 from shapegym.core.errors import Notice, ShapegymError
 from shapegym.core.maths import Array
-from shapegym.engine.kernel import Kernel, compiling_is_off
+from shapegym.engine.kernel import Kernel
 
 
 def require_same(first: Mapping[str, Array], second: Mapping[str, Array], problem: str) -> None:
@@ -25,12 +25,10 @@ def require_same(first: Mapping[str, Array], second: Mapping[str, Array], proble
 
 
 @contextlib.contextmanager
-def must_compile(kernel: Kernel, title: str) -> Iterator[None]:
+def must_compile(kernel: Kernel) -> Iterator[None]:
     """Refuse it if the kernel, which is called within, falls back on Python."""
-    with warnings.catch_warnings(record=True) as notices:
-        warnings.simplefilter("always", Notice)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", Notice)
         yield
-    if not kernel.compiled and not compiling_is_off():
-        said = [str(each.message) for each in notices if each.category is Notice]
-        reason = said[0] if said else f"{title} cannot be compiled, as was said before"
-        raise ShapegymError(f"{reason}. Mend that, or accept it with `compiled=False`.")
+    if kernel.obstacle:
+        raise ShapegymError(f"{kernel.obstacle}. Mend that, or accept it with `compiled=False`.")

@@ -70,7 +70,7 @@ def check_task(task: TaskLike, *, compiled: bool = True, seed: int = 0) -> None:
     _check_recorded(task, _replay(task, seen, seed), seen)
     if compiled:
         probe = _Probe(task, compiled=True)
-        with must_compile(probe.kernel, task.name):
+        with must_compile(probe.kernel):
             found = probe.session(seed)
         require_same(
             seen,
