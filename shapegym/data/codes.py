@@ -1,5 +1,6 @@
 """Bring choices, stimuli and rewards to our codes, where only one reading is possible."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -105,14 +106,15 @@ def _read_words(values: pd.Series, words: Array, known: Sequence[str], size: int
         texts = as_text(values)
         counts = texts[unread & words if (unread & words).any() else unread].value_counts()
         seen = sorted(texts.dropna().unique())
-        shown = listed(text[:20] for text in seen)
+        shown = listed(" ".join(text[:20].split()) for text in seen)
         expected = ", ".join(known) if known else f"{size} codes"
+        rarest, first = (json.dumps(t[:60], ensure_ascii=False) for t in (counts.idxmin(), seen[0]))
         refuse(
             values,
             (texts == counts.idxmin()).to_numpy(),
             f"the task has {expected}, and the column holds {shown}. If that marks a missed "
-            f'response, say so: missed={{"{values.name}": "{counts.idxmin()[:60]}"}}. Otherwise '
-            f'say what each value means: codes={{"{values.name}": {{"{seen[0][:20]}": 0, ...}}}}.',
+            f'response, say so: missed={{"{values.name}": {rarest}}}. Otherwise say what each '
+            f'value means: codes={{"{values.name}": {{{first}: 0, ...}}}}.',
         )
     return codes
 

@@ -1,100 +1,123 @@
-"""Every task under `run`, and every agent under every method, at a small and a large size.
+"""Every task under `run`, and every agent under every method, as rows of a table.
 
-    python tests/benchmarks/width.py run|METHOD... [AGENT...] [small]
+    python tests/benchmarks/width.py run|METHOD... [AGENT...]
 
-It prints CPU seconds. The first, small call includes compiling unless that is cached: point
-NUMBA_CACHE_DIR at an empty folder for cold times. A large job that would take over `BUDGET`
-seconds is timed on fewer subjects, and scaled up to 10,000. With `small`, a job is stopped after
-`PATIENCE` seconds.
+Each job is timed in CPU seconds, on one core. The small job, 20 subjects × 100 trials, is a command
+with nothing compiled, the same command again, and a call from Python. The large job has 1000 trials
+and as many subjects as take a few seconds; its time is scaled up to 10,000 subjects, or to 100 for
+the samplers. A job that would take over `PATIENCE` seconds is left out, or stopped.
 """
 
-import signal
+import contextlib
+import math
+import os
+import resource
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
+from pathlib import Path
 
 import shapegym as sg
 
-BUDGET, PATIENCE = 4.0, 8
+BUDGET, SLOW, PATIENCE = 2.0, 30, 120
+SEED = 2027
+SAMPLERS = ("bayes", "vi", "mcmc", "abc")
 HOMES = {
-    "ReversalBandit": [
-        "random-bias",
-        "ql2",
-        "seql2",
-        "dual-alpha",
-        "dual-update",
-        "hmm",
-        "hmm-delta",
-    ],
-    "Shapetask": ["ql3", "seql3", "sarsa", "actor-critic", "srtd", "hrl", "hrl-22"],
-    "GridMaze": ["sr-mb", "sr-dyna"],
-    "Learnability": ["counterfactual-ql"],
-    "TwoStep": ["hybrid"],
-    "CreditAssignment": ["surprise-minimization", "joint-action"],
+    "ReversalBandit": "random-bias ql2 seql2 dual-alpha dual-update hmm hmm-delta",
+    "Shapetask": "ql3 seql3 sarsa actor-critic srtd hrl hrl-22",
+    "GridMaze": "sr-mb sr-dyna",
+    "Learnability": "counterfactual-ql",
+    "TwoStep": "hybrid",
+    "CreditAssignment": "surprise-minimization joint-action",
 }
 
 
 def sized(name, trials):
-    """The task with about this many trials in all, where it has a length to set."""
-    blocks = sg.make_task(name).blocks
-    try:
-        return sg.make_task(name, trials=trials // blocks)
-    except sg.ShapegymError:
-        return sg.make_task(name)
+    """The options for about this many trials in all."""
+    if name == "LatentLearning":
+        return {"exploration": trials - 20}
+    return {"trials": trials // sg.make_task(name).blocks}
 
 
-def seconds(work, *arguments, **options):
-    signal.alarm(PATIENCE if "small" in sys.argv else 0)
+def call_time(work, *arguments, **options):
     began = time.process_time()
-    try:
-        work(*arguments, **options)
-    finally:
-        signal.alarm(0)
+    work(*arguments, workers=1, **options)
     return time.process_time() - began
 
 
-def give_up(*_):
-    raise TimeoutError(f"over {PATIENCE} s")
+def command_time(words, name, trials):
+    """In the present folder, which holds the cache of what was compiled."""
+    options = [f"-o{key}={value}" for key, value in sized(name, trials).items()]
+    shared = ["--task", name, *options, "--workers=1", f"--seed={SEED}", "--overwrite"]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    try:
+        subprocess.run(
+            [sys.executable, "-m", "shapegym", *words, *shared],
+            env=os.environ | {"NUMBA_CACHE_DIR": str(Path.cwd() / "cache")},
+            capture_output=True,
+            check=True,
+            timeout=PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        return math.inf
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def measure(title, name, time_of):
-    """`time_of(task, subjects)` is the time of one job."""
-    small, large = sized(name, 100), sized(name, 1000)
-    first = time_of(small, 20)
-    warm = time_of(small, 20) if first < 2 * BUDGET else first
-    line = f"{title:32} 20 × 100: first {first:6.2f}, then {warm:6.2f}"
-    if "small" not in sys.argv:
-        subjects = int(min(10_000, max(2, 2 * BUDGET / warm)))
-        time_of(large, 2 if warm > 0.5 else 20)
-        scaled = time_of(large, subjects) * 10_000 / subjects
-        line += f"; 10,000 × 1000: {scaled:9.1f} (from {subjects})"
-    print(line, flush=True)
+def time_run(name):
+    small, large = (sg.make_task(name, **sized(name, trials)) for trials in (100, 1000))
+    few, many = (["run", "--agent=ql3", f"--subjects={count}"] for count in (20, 10_000))
+    sg.run(large, "ql3", subjects=20)
+    return {
+        "command": command_time(few, name, 100),
+        "Python": call_time(sg.run, small, "ql3", subjects=20, seed=SEED),
+        "large, cold command": command_time(many, name, 1000),
+        "large, command": command_time(many, name, 1000),
+        "large, Python": call_time(sg.run, large, "ql3", subjects=10_000, seed=SEED),
+    }
 
 
-def time_of_run(task, subjects):
-    return seconds(sg.run, task, "ql3", subjects=subjects, workers=1)
+def time_fit(name, agent, method):
+    small, large = (sg.make_task(name, **sized(name, trials)) for trials in (100, 1000))
+    trials = sg.run(small, agent, subjects=20, seed=SEED)
+    sg.save(trials, "trials.csv")
+    words = ["fit", "trials.csv", f"--agent={agent}", f"--method={method}", "--no-report"]
+    times = {"cold command": command_time(words, name, 100)}
+    if times["cold command"] == math.inf:
+        return times
+    if times["cold command"] < SLOW:
+        times["command"] = command_time(words, name, 100)
+    options = {"method": method, "seed": SEED}
+    sg.fit(trials[:10], small, agent, **options | {"method": method.replace("mcmc", "vi")})
+    times["Python"] = call_time(sg.fit, trials, small, agent, **options)
+
+    # A filter's particles grow with the trials, so its work grows with their square.
+    growth = 100 if sg.make_agent(agent).agent.hidden_alike and method != "mle" else 10
+    each = times["Python"] / 20 * growth
+    fewest = 10 if method in ("hbi", "vi", "mcmc") else 1
+    subjects = max(fewest, int(BUDGET / each))
+    if subjects * each < PATIENCE:
+        trials = sg.run(large, agent, subjects=subjects, seed=SEED)
+        wanted = 100 if method in SAMPLERS else 10_000
+        times["large"] = call_time(sg.fit, trials, large, agent, **options) * wanted / subjects
+    return times
 
 
-def time_of_fit(agent, method):
-    def time_of(task, subjects):
-        trials = sg.run(task, agent, subjects=subjects)
-        return seconds(sg.fit, trials, task, agent, method=method, workers=1)
-
-    return time_of
+def report(title, measure, *arguments):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        times = measure(*arguments)
+    print(f"{title}: {'; '.join(f'{key} {value:.3g}' for key, value in times.items())}", flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sg.Notice)
-    signal.signal(signal.SIGALRM, give_up)
     wanted = set(sys.argv) & set(sg.list_agents())
-    for method in [word for word in sys.argv[1:] if word not in ("small", *wanted)]:
+    for method in [word for word in sys.argv[1:] if word not in wanted]:
         if method == "run":
             for name in sg.list_tasks():
-                measure(f"run {name}", name, time_of_run)
+                report(f"run {name}", time_run, name)
             continue
         for name, agents in HOMES.items():
-            for agent in [each for each in agents if each in wanted or not wanted]:
-                try:
-                    measure(f"{method} {agent}", name, time_of_fit(agent, method))
-                except (sg.ShapegymError, TimeoutError) as reason:
-                    print(f"{method} {agent}: {reason}", flush=True)
+            for agent in [each for each in agents.split() if each in wanted or not wanted]:
+                report(f"{method} {agent}", time_fit, name, agent, method)
