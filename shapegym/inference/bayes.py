@@ -118,7 +118,7 @@ def _fit(
         precision=precision,
         particles=None if particles is None else count_particles(particles),
     )
-    return Estimates(problem.each_subject(estimate, SUBJECTS_AT_ONCE))
+    return Estimates(problem.each_subject(estimate, lambda _: SUBJECTS_AT_ONCE))
 
 
 BAYES = Method(_fit, "importance sampling")

@@ -30,7 +30,7 @@ from shapegym.inference.linked.links import (
     priors_for,
 )
 from shapegym.inference.linked.matching import variances
-from shapegym.inference.linked.modes import Gaussians, approximate, subjects_at_once
+from shapegym.inference.linked.modes import Gaussians, approximate
 from shapegym.inference.linked.summaries import (
     Summary,
     group_rows,
@@ -126,7 +126,7 @@ class Hierarchy:
     def __init__(self, problem: Problem, priors: list[Normals], particles: int) -> None:
         self.problem, self.priors, self.particles = problem, priors, particles
         study, spaces = problem.study, problem.spaces
-        self.parts = study.parts(subjects_at_once(max(map(len, spaces))))
+        self.parts = study.parts(min(map(problem.subjects_a_job, spaces)))
         self.steps = [[study.steps(space, part) for part in self.parts] for space in spaces]
         self.used = [
             space.free_used(np.concatenate([each.levels_met for each in steps]))

@@ -15,7 +15,7 @@ from shapegym.inference.linked.links import (
     particles_for,
     priors_for,
 )
-from shapegym.inference.linked.modes import Gaussians, approximate, subjects_at_once
+from shapegym.inference.linked.modes import Gaussians, approximate
 from shapegym.inference.linked.summaries import fit_columns, interval_ends, summarise_gaussians
 from shapegym.inference.method import Estimates, Method, Problem
 
@@ -58,8 +58,7 @@ def _fit(
         particles=particles_for(problem.study, particles),
         ends=interval_ends(interval),
     )
-    at_once = subjects_at_once(max(map(len, problem.spaces)))
-    return Estimates(problem.each_subject(estimate, at_once))
+    return Estimates(problem.each_subject(estimate, problem.subjects_a_job))
 
 
 LAPLACE = Method(_fit, "Laplace's approximation", uses_priors=False)

@@ -9,7 +9,6 @@ from shapegym.core.columns import Columns
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
 from shapegym.data.steps import Steps
-from shapegym.engine.instance import build_agent
 from shapegym.engine.likelihood import Likelihood
 from shapegym.inference.likelihoods import (
     count_particles,
@@ -26,7 +25,6 @@ from shapegym.inference.search.points import Maxima
 from shapegym.inference.search.rough import maximise_rough
 from shapegym.inference.search.smooth import maximise
 
-SUBJECTS_AT_ONCE = 500
 ON_BOUND = 1e-6  # in the unit cube
 PROBE = 1e-4  # likewise: the step of the differences behind a standard error
 
@@ -121,8 +119,7 @@ def _fit(
         effort=whole_number("effort", effort, most=16),
         particles=count_particles(particles),
     )
-    slow = any(build_agent(space, problem.study.task).n_hidden for space in problem.spaces)
-    return Estimates(problem.each_subject(estimate, 4 if slow else SUBJECTS_AT_ONCE))
+    return Estimates(problem.each_subject(estimate, problem.subjects_a_job))
 
 
 MLE = Method(functools.partial(_fit, False), "−BIC/2", uses_priors=False)

@@ -18,6 +18,7 @@ from shapegym.core.space import Space
 from shapegym.data.schema import schema
 from shapegym.data.steps import Steps
 from shapegym.data.study import Study
+from shapegym.engine.instance import build_agent, bytes_in
 from shapegym.engine.parallel import as_finished
 from shapegym.inference.resuming.checkpoint import Checkpoint
 
@@ -25,6 +26,8 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 FEWEST_JOBS = 8
+MOST_SUBJECTS = 500  # in a job, of an agent with two parameters and no more bytes than this:
+SMALL_AGENT = 600
 
 
 @dataclass
@@ -46,17 +49,28 @@ class Problem:
         return iter(self._share(work, jobs.__getitem__, len(jobs)))
 
     def each_subject(
-        self, estimate: Callable[[Space, Steps], Columns], most_subjects: int
+        self, estimate: Callable[[Space, Steps], Columns], most_subjects: Callable[[Space], int]
     ) -> list[Columns]:
         """For each model, the columns that `estimate` gives for a few subjects at a time."""
         # A small study is cut finer, for the cores' sake, but not so fine as to slow each job.
         even_share = math.ceil(len(self.study) * len(self.spaces) / FEWEST_JOBS)
-        parts = self.study.parts(min(most_subjects, max(even_share, most_subjects // 2)))
-        jobs = [(space, part) for space in self.spaces for part in parts]
+        parts = [
+            self.study.parts(min(most, max(even_share, most // 2)))
+            for most in map(most_subjects, self.spaces)
+        ]
+        jobs = [
+            (space, part) for space, own in zip(self.spaces, parts, strict=True) for part in own
+        ]
         work = functools.partial(_estimate_piece, estimate)
-        done = self._share(work, lambda at: Piece.of(self.study, *jobs[at]), len(jobs))
-        by_model = [done[at : at + len(parts)] for at in range(0, len(done), len(parts))]
-        return [joined(model) for model in by_model]
+        done = iter(self._share(work, lambda at: Piece.of(self.study, *jobs[at]), len(jobs)))
+        return [joined(next(done) for _ in own) for own in parts]
+
+    def subjects_a_job(self, space: Space) -> int:
+        """Few enough that a slow agent still uses all cores, shows progress and can be stopped."""
+        agent = build_agent(space, self.study.task)
+        work = max(bytes_in(agent) / SMALL_AGENT, 1) * max(len(space) / 2, 1) ** 2
+        work *= 100 if agent.n_hidden else 1 if agent.smooth and not agent._greedy else 4
+        return math.ceil(MOST_SUBJECTS / work)
 
     def _share(
         self, work: Callable[[Job], Result], make_job: Callable[[int], Job], count: int

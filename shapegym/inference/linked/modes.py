@@ -35,11 +35,6 @@ class Gaussians(NamedTuple):
         return Quadratics.behind(self.mean, np.linalg.inv(self.covariance), prior)
 
 
-def subjects_at_once(dims: int) -> int:
-    """How many subjects' finite differences take a few tens of megabytes."""
-    return max(1, min(250, 100_000 // (dims + 1) ** 3))
-
-
 def approximate(
     likelihood: LinkedLikelihood, prior: Normals, earlier: Gaussians | None = None
 ) -> Gaussians:
