@@ -10,6 +10,7 @@ from scipy import signal, special, stats
 
 import shapegym as sg
 from shapegym.inference.hierarchy.diagnostics import diagnose
+from shapegym.inference.linked.marginal import NOISY_PRECISION
 
 GRID = np.linspace(-12, 12, 601)
 LEFTS = np.array([3, 9, 14, 15, 16, 18, 20, 22, 25, 29])  # of 30 choices
@@ -52,8 +53,24 @@ def sampled(choosers):
     return sg.fit(choosers, "Bandit", "random-bias", method="mcmc")
 
 
-def test_mcmc_matches_quadrature(sampled, exact):
+class HiddenBias(sg.Agent):
+    """The same model by way of a hidden choice, for which the sampler reuses its tries."""
+
+    n_hidden = 2
+    bias = sg.Probability()
+
+    def prefer_hidden(self, state, option):
+        return sg.log(1 - self.bias if option else self.bias)
+
+    def prefer(self, state, action):
+        return 0.0 if action == self.hidden else -np.inf
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_mcmc_matches_quadrature(sampled, choosers, exact, hidden):
     """The tolerances are about four Monte Carlo errors."""
+    if hidden:
+        sampled = sg.fit(choosers, "Bandit", HiddenBias, method="mcmc", particles=2)
     group, table = sampled.group.iloc[0], sampled.table
     assert table["converged"].all()
     assert max(group["rhat"], table["rhat"].max()) < 1.01
@@ -61,7 +78,9 @@ def test_mcmc_matches_quadrature(sampled, exact):
     assert group["linked_sd"] == pytest.approx(exact["sd"], abs=0.03)
     assert group["spread"] == pytest.approx(exact["spread"], abs=0.04)
     assert_allclose(table["bias"], exact["bias"], atol=0.006)
-    assert_allclose(table["log_evidence"], exact["left_out"], atol=0.2)
+    # A filter's evidence is by design sampled less finely.
+    tolerance = 4 * NOISY_PRECISION if hidden else 0.2
+    assert_allclose(table["log_evidence"], exact["left_out"], atol=tolerance)
 
 
 def test_vi_comes_close_to_quadrature(choosers, exact):

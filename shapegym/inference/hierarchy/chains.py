@@ -13,6 +13,7 @@ A point's likelihood is kept until the point moves, so an unbiased estimate of i
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +23,22 @@ from shapegym.inference.hierarchy.group_model import GroupModel, Groups
 from shapegym.inference.hierarchy.jumps import Jumps
 from shapegym.inference.hierarchy.transport import transport
 from shapegym.inference.hierarchy.variational import approximate_all
+from shapegym.inference.likelihoods import is_noisy
 from shapegym.inference.linked.links import LinkedLikelihood, Normals
 
 MOST_TRIES = 16  # jumps that a subject tries in one sweep
+NOISY_TRIES, NOISY_REUSES = 10, 64
 JUMPS_TAKEN, CARRIES_TAKEN = 0.65, 0.3  # the shares that tuning aims for
 FITTED_DRAWS = 300  # for each coordinate
+
+
+class Points(NamedTuple):
+    linked: Array
+    loglik: Array
+    log_density: Array  # with which a jump would try them
+
+    def log_weights(self, prior: Normals) -> Array:
+        return self.loglik + prior.log_density(self.linked) - self.log_density
 
 
 class Chains:
@@ -69,7 +81,6 @@ class Chains:
                 self._jump()
                 self._wander()
                 if self.model:
-                    self._set_groups(self.model.draw(self.groups, self.linked, self.rng))
                     for _ in range(self._carries):
                         self._carry(self.model)
             linked[:, draw] = self.linked.swapaxes(0, 1)
@@ -92,10 +103,13 @@ class Chains:
         self._set_tries(np.clip(np.round(needed), 1, MOST_TRIES).astype(np.int64))
 
     def _set_tries(self, tries: Array) -> None:
+        # Where jumps are dear, the group's spreads are slow too, and deserve as much work.
+        self._carries, self._reuses = math.ceil(tries.mean() / 2), 1
+        if self.model and is_noisy(self.likelihood.natural):
+            # The noise of all subjects' filters defeats most carries. Reusing tries adds none.
+            tries, self._carries, self._reuses = np.maximum(tries, NOISY_TRIES), 1, NOISY_REUSES
         self._tries, self._owners = tries, self.everyone.repeat(tries)
         self._firsts = tries.cumsum() - tries
-        # Where jumps are dear, the group's spreads are slow too, and deserve as much work.
-        self._carries = math.ceil(tries.mean() / 2)
         self._jumped, self._carried, self._sweeps = np.zeros(len(tries)), 0.0, 0
 
     def _set_groups(self, groups: Groups) -> None:
@@ -117,13 +131,30 @@ class Chains:
         np.copyto(self.loglik, loglik, where=accepted)
 
     def _jump(self) -> None:
-        """Multiple-try Metropolis (Liu, Liang and Wong 2000), with more tries where few succeed."""
-        owners, firsts, jumps = self._owners, self._firsts, self.jumps
-        tried = jumps.draw(owners, self.count, self.rng)
-        loglik = self.likelihood(owners, tried)
-        logs = loglik + self.prior.at(owners).log_density(tried) - jumps.log_density(owners, tried)
-        own = self.loglik + self.prior.log_density(self.linked)
-        own -= jumps.log_density(self.everyone, self.linked)
+        """Multiple-try Metropolis (Liu, Liang and Wong 2000), with more tries where few succeed.
+
+        A point that is left takes the place of the try that was taken. The tries then serve again
+        under the group's next draw, at no cost in likelihoods.
+        """
+        owners, jumps = self._owners, self.jumps
+        linked = jumps.draw(owners, self.count, self.rng)
+        tried = Points(linked, self.likelihood(owners, linked), jumps.log_density(owners, linked))
+        held = Points(self.linked, self.loglik, jumps.log_density(self.everyone, self.linked))
+        for reuse in range(self._reuses):
+            best, accepted = self._choose(tried, held)
+            taken = best[accepted], np.nonzero(accepted)[1]
+            for theirs, ours in zip(tried, held, strict=True):
+                theirs[taken], ours[accepted] = ours[accepted], theirs[taken]
+            if not reuse:
+                self._jumped += accepted.mean(axis=1)
+            if self.model:
+                self._set_groups(self.model.draw(self.groups, self.linked, self.rng))
+        self._sweeps += 1
+
+    def _choose(self, tried: Points, held: Points) -> tuple[Array, Array]:
+        """For each subject and chain, the row of one try, and whether it is accepted."""
+        owners, firsts = self._owners, self._firsts
+        logs, own = tried.log_weights(self.prior.at(owners)), held.log_weights(self.prior)
         top = np.maximum.reduceat(logs, firsts)
         weights = np.exp(logs - top[owners])
 
@@ -131,12 +162,9 @@ class Chains:
         speeds = weights / self.rng.standard_exponential(weights.shape)
         won = speeds == np.maximum.reduceat(speeds, firsts)[owners]
         rows = np.maximum.reduceat(won * np.arange(len(owners))[:, None], firsts)
-        best, total = (rows, np.arange(self.count)), np.add.reduceat(weights, firsts)
-        back = np.maximum(total - weights[best], 0) + np.exp(np.clip(own - top, -600, 600))
-        accepted = self._accept(np.log(total / back))
-        self._take(accepted, tried[best], loglik[best])
-        self._jumped += accepted.mean(axis=1)
-        self._sweeps += 1
+        total = np.add.reduceat(weights, firsts)
+        rest = np.maximum(total - weights[rows, np.arange(self.count)], 0)
+        return rows, self._accept(np.log(total / (rest + np.exp(np.clip(own - top, -600, 600)))))
 
     def _propose(self, prior: Normals, keep: Array) -> tuple[Array, Array, Array]:
         """Points under another prior or the same, their likelihood, and each one's log ratio."""
