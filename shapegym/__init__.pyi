@@ -2,8 +2,6 @@
 
 from .analysis.conformance import check_agent as check_agent
 from .analysis.conformance import check_task as check_task
-from .analysis.epochs import EpochRegression as EpochRegression
-from .analysis.epochs import regress_epochs as regress_epochs
 from .analysis.lagged import history_regression as history_regression
 from .analysis.lagged import lagged_regression as lagged_regression
 from .analysis.outcomes import by_outcome as by_outcome
@@ -13,6 +11,8 @@ from .analysis.predictive import Prediction as Prediction
 from .analysis.predictive import predict as predict
 from .analysis.recovery import Recovery as Recovery
 from .analysis.recovery import recover as recover
+from .analysis.signals.epochs import EpochRegression as EpochRegression
+from .analysis.signals.epochs import regress_epochs as regress_epochs
 from .analysis.stay import ImplicitCredit as ImplicitCredit
 from .analysis.stay import Stays as Stays
 from .analysis.stay import implicit_credit as implicit_credit

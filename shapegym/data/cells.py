@@ -16,6 +16,7 @@ from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 
 EMPTY = ("", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "[]")
+NO_TEXT = ("", "n/a", "N/A", "NA", "NaN", "nan", "#N/A")  # "none" may well be a condition
 TRUTH = {"true": "1", "false": "0"}
 PLACE = ["file", "line"]  # the index of rows that come from files
 PADDED = re.compile(r"[+-]?0\d")  # the start of a name, such as 007, that only looks like a number
@@ -82,12 +83,10 @@ def emptied(values: pd.Series, where: Array) -> pd.Series:
 def try_numbers(values: pd.Series) -> tuple[Array, Array]:
     """The cells as numbers, with NaN for empty ones, and which of them are not numbers at all."""
     if values.dtype.kind in "biuf":
-        numbers = values.to_numpy() if isinstance(values.dtype, np.dtype) else None
-        if numbers is None:
-            numbers = values.to_numpy(float, na_value=np.nan)
-        return numbers.view(np.int8) if numbers.dtype == bool else numbers, np.zeros(
-            len(values), bool
-        )
+        masked = not isinstance(values.dtype, np.dtype)
+        numbers = values.to_numpy(float, na_value=np.nan) if masked else values.to_numpy()
+        words = np.zeros(len(values), bool)
+        return numbers.view(np.int8) if numbers.dtype == bool else numbers, words
     codes, found = distinct(values)
     texts = [*map(word, found), None]
     numbers = np.array([number_in(text) for text in texts])
@@ -164,3 +163,23 @@ def put(table: pd.DataFrame, name: str, values: Any) -> None:
     old = table[name] if name in table and isinstance(values, np.ndarray) else None
     if old is None or old.dtype != values.dtype or not np.may_share_memory(old.to_numpy(), values):
         table[name] = pd.Series(values, table.index, values.dtype, copy=False)
+
+
+def typed_column(values: pd.Series) -> Any:
+    """A column of text that is not ours: as numbers if it holds nothing else, otherwise as text."""
+    codes, cells = distinct(values)
+    words = [word(cell) for cell in cells]
+    numbers = np.array([*map(_plain_number, words), np.nan])
+    if all(text is None or not np.isnan(n) for text, n in zip(words, numbers, strict=False)):
+        whole = codes.min() >= 0 and all(t and t.lstrip("+-").isdigit() for t in words)
+        return numbers[codes].astype(np.int64 if whole else float)
+    texts = [None if text in NO_TEXT else text for text in map(tidy, cells)]
+    return pd.Series([*texts, None]).array.take(codes)
+
+
+def _plain_number(text: str | None) -> float:
+    """NaN for what a number would not keep whole: 007, a long id, or true and false."""
+    if text is None or PADDED.match(text) or text in ("true", "false"):
+        return np.nan
+    number = number_in(text)
+    return np.nan if abs(number) >= 2**53 and text.lstrip("+-") != "inf" else number

@@ -17,7 +17,7 @@ from shapegym.data.misses import drop_other_rows, empty_misses
 from shapegym.data.names import match_columns, other_columns, our_name, simplified
 from shapegym.data.order import put_in_order
 from shapegym.data.schema import MARK, Field, schema
-from shapegym.data.study import Study
+from shapegym.data.study import Study, as_floats
 from shapegym.data.unnamed import refuse_unnamed_subjects, refuse_unnamed_trials
 
 MAX_ROWS = 200_000_000
@@ -247,22 +247,17 @@ def _derive(study: Study) -> dict[str, tuple[Field, Array]]:
         recorded, rows = study.recorded(part), slice(*study.bounds[[part.start, part.stop]])
         real = recorded.row >= 0 if len(recorded) > rows.stop - rows.start else slice(None)
         for name in [name for name in fields if name in recorded]:
-            values = recorded[name][real]
+            values, labels = recorded[name][real], fields[name].labels
             if name not in derived:
-                if name in table and _holds(table[name].iloc[rows], values):
+                if name in table and _holds(as_floats(table[name].iloc[rows], labels), values):
                     continue
-                old = _numbers(table[name]).copy() if name in table else np.full(len(table), np.nan)
+                old = (
+                    as_floats(table[name], labels) if name in table else np.full(len(table), np.nan)
+                )
                 derived[name] = fields[name], old
             derived[name][1][rows] = values
     return derived
 
 
-def _numbers(values: pd.Series) -> Array:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return np.where(values.cat.codes < 0, np.nan, values.cat.codes)
-    return values.to_numpy(float, na_value=np.nan)
-
-
-def _holds(column: pd.Series, values: Array) -> bool:
-    held = _numbers(column)
+def _holds(held: Array, values: Array) -> bool:
     return np.array_equal(held, values) or np.array_equal(held, values, equal_nan=True)

@@ -11,14 +11,16 @@ import pandas as pd
 
 from shapegym.core.errors import ShapegymError, listed, notify
 from shapegym.core.task import Task
-from shapegym.data.cells import PLACE, distinct, matches, put, word
+from shapegym.data.cells import PLACE, distinct, matches, put, typed_column, word
 from shapegym.data.check import MAX_ROWS, check_renamed
-from shapegym.data.files import Sheet, open_file, typed_column
+from shapegym.data.files import open_file
 from shapegym.data.names import known_names, match_columns, other_columns, our_name, simplified
 from shapegym.data.provenance import describe_task, plain
 from shapegym.data.schema import MARK, schema
-from shapegym.data.sessions import is_study, read_study
+from shapegym.data.sessions import read_study
+from shapegym.data.sheets import Sheet
 from shapegym.data.stored import PathLike, find_stored
+from shapegym.data.study_file import is_study
 from shapegym.data.subjects import (
     BIDS_SUBJECT,
     join_participants,

@@ -17,7 +17,6 @@ from shapegym.data.check import check
 from shapegym.data.names import find_column
 from shapegym.data.schema import MARK
 from shapegym.data.study_file import Folder, connect, stored_design, unusable
-from shapegym.data.study_file import is_study as is_study
 from shapegym.data.variants import variant_task
 from shapegym.tasks.resolve import TaskLike, as_task, make_task
 

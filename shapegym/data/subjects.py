@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from shapegym.core.errors import ShapegymError, listed
-from shapegym.data.cells import as_text, distinct, put, refuse, tidy, try_numbers
-from shapegym.data.files import Sheet, open_file, typed_column
+from shapegym.data.cells import as_text, distinct, put, refuse, tidy, try_numbers, typed_column
+from shapegym.data.files import open_file
 from shapegym.data.names import ALIASES, simplified
+from shapegym.data.sheets import Sheet
 
 BIDS_SUBJECT = re.compile(r"(?:^|_)(sub-[^_.]+)")
 BIDS_RUN = re.compile(r"_(?:ses|run)-[^_.]+")

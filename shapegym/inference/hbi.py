@@ -245,11 +245,8 @@ def _fit(
 
     Iteration ends when the standardised group means change by less than `tolerance`.
     """
-    spaces, ends, prior_count = (
-        problem.spaces,
-        interval_ends(interval),
-        check_prior_count(prior_count),
-    )
+    spaces, ends = problem.spaces, interval_ends(interval)
+    prior_count = check_prior_count(prior_count)
     priors = priors_for(spaces, prior_mean, prior_variance)
     check_by_parameter("against", against, spaces)
     nulls = [_null_means(space, against) for space in spaces]

@@ -99,10 +99,8 @@ def plot_confusion(recovery: Recovery, *, figure: Figure | None = None) -> Figur
         edges = [np.arange(size + 1) - 0.5 for size in reversed(shares.shape)]
         axes.pcolormesh(*edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolor="white")
         for (row, column), share in np.ndenumerate(shares):
-            words, ink = (
-                "–" if np.isnan(share) else f"{share:.2f}",
-                "white" if share > 0.55 else style.INK,
-            )
+            words = "–" if np.isnan(share) else f"{share:.2f}"
+            ink = "white" if share > 0.55 else style.INK
             axes.text(column, row, words, ha="center", va="center", color=ink, fontsize=SIZE)
         axes.set_xticks(
             range(len(fitted)), map(text, fitted), rotation=40, ha="right", rotation_mode="anchor"

@@ -74,7 +74,7 @@ def parameter_tables(fits: Fits, groups: pd.Series | None) -> dict[str, pd.DataF
         caption = f"Each group's median. {TEST}"
         if fits.group is not None:  # estimates shrunk to one mean are not independent
             table = table.drop(columns="p")
-            caption = "Each group's median. To test a difference, fit the groups as a covariate."
+            caption = "Each group's median. Only as a covariate are the groups' differences tested."
     names = pd.DataFrame([each[:2] for each in found], columns=["agent", "parameter"])
     tables = {caption: pd.concat([names, table], axis=1)}
     if fits.group is not None:

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -35,7 +36,7 @@ class Section:
     items: list[tuple[str, Any]] = field(default_factory=list)
 
     def say(self, *paragraphs: str) -> None:
-        self.items += [("text", each) for each in paragraphs]
+        self.items += [("text", re.sub(r"`(.*?)`", r"“\1”", each)) for each in paragraphs]
 
     def draw(self, figure: Figure, caption: str) -> None:
         """As SVG inside an `img`, where it can run no script and can be saved for a paper."""

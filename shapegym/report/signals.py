@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from shapegym.analysis.epochs import EpochRegression
+from shapegym.analysis.signals.epochs import EpochRegression
 from shapegym.report.style import SIZE, name, panels, room, text
 
 NAMED_CHANNELS = 16

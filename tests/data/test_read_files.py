@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shapegym as sg
-from shapegym.data import files
+from shapegym.data import sheets
 
 PLAIN = "action,reward\n0,1\n1,0\n"
 
@@ -64,7 +64,7 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(read, name):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 10)
+    monkeypatch.setattr(sheets, "MAX_BYTES", 10)
     with pytest.raises(sg.ShapegymError, match="past the limit"):
         read(PLAIN)
 

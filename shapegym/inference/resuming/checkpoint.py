@@ -81,10 +81,8 @@ def _outline(value: Any, arrays: dict[str, Any]) -> list[Any]:
     if isinstance(value, list | tuple):
         kind = f"{type(value).__module__}:{type(value).__name__}"
         return [kind, [_outline(item, arrays) for item in value]]
-    if (
-        isinstance(value, np.ndarray) and value.dtype == object
-    ):  # words, which np.savez would pickle
-        return ["words", value.tolist()]
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return ["words", value.tolist()]  # which np.savez would pickle
     if isinstance(value, np.ndarray | np.generic):
         arrays[name := f"array_{len(arrays)}"] = value
         return ["array", name]

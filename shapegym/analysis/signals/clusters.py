@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapegym.analysis.recordings import Layout
+from shapegym.analysis.signals.recordings import Layout
 from shapegym.core.errors import ShapegymError, import_extra
 from shapegym.core.maths import Array
 

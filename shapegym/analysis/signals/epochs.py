@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shapegym.analysis import clusters
 from shapegym.analysis.formulas import Term, design_matrix, require_full_rank, terms_of, z_scored
-from shapegym.analysis.recordings import Layout, Recording, channel_order, read_recording
+from shapegym.analysis.signals import clusters
+from shapegym.analysis.signals.recordings import Layout, Recording, channel_order, read_recording
 from shapegym.core.arguments import number, number_range, whole_number
 from shapegym.core.errors import ShapegymError, import_extra, unknown
 from shapegym.core.maths import Array
@@ -51,10 +51,8 @@ class EpochRegression(Result):
         mne, (_, freqs, times, info) = import_extra("mne", "eeg"), self.layout
         if info is None:
             raise ShapegymError("The epochs were arrays. Their maps are in `coefficients`.")
-        mean, about = (
-            self.coefficients[term].mean(axis=0),
-            {"comment": term, "nave": len(self.subjects)},
-        )
+        mean = self.coefficients[term].mean(axis=0)
+        about = {"comment": term, "nave": len(self.subjects)}
         if freqs is None:
             return mne.EvokedArray(mean, info, times[0], **about)
         return mne.time_frequency.AverageTFRArray(info, mean, times, freqs, **about)

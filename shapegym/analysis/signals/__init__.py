@@ -1,0 +1,1 @@
+"""Single-trial regression of brain signals on an agent's latents."""
