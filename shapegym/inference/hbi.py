@@ -254,7 +254,8 @@ def _fit(
         raise ShapegymError(f"`tolerance` must be a positive number, not {tolerance!r}.")
     max_iterations = whole_number("max_iterations", max_iterations, least=2, most=10_000)
     hierarchy = Hierarchy(problem, list(priors.values()), particles_for(problem.study, particles))
-    main, null = (hierarchy.run(count, tolerance, max_iterations) for count in (prior_count, None))
+    main = hierarchy.run(prior_count, tolerance, max_iterations)
+    null = hierarchy.run(None, tolerance, max_iterations) if len(spaces) > 1 else main
     if not (main.converged and null.converged):
         notify(f"HBI had not settled after {max_iterations} iterations. Raise `max_iterations`.")
 

@@ -129,3 +129,11 @@ def test_the_stand_in_for_rough_agents_is_close_to_laplace_where_both_apply(tria
 def test_refuses(trials, method, agent, options, message):
     with pytest.raises(sg.ShapegymError, match=message):
         sg.fit(trials, "Bandit", agent, method=method, **options)
+
+
+def test_hbi_settles_although_a_mode_lies_now_on_a_kink_and_now_beside_it():
+    task = sg.make_task("Shapetask", trials=1000)
+    trials = sg.run(task, "ql3", subjects=10, seed=2027)
+    fits = sg.fit(trials, task, "ql3", method="hbi", max_iterations=30)
+    assert fits.table["smoothed"].any()
+    assert fits.table["converged"].all()

@@ -66,6 +66,8 @@ def approximate(
     sizes, other_sizes = (np.maximum(np.linalg.eigvalsh(p), 1e-300) for p in (precision, coarse))
     sound = converged & (sizes[:, 0] > 1e-8)
     sound &= np.abs(np.log(sizes) - np.log(other_sizes)).max(axis=1) < 0.1
+    if earlier:  # or a subject could change sides for ever, and its group never settle
+        sound &= ~earlier.smoothed
     precision[~sound] = ROUGH_START * np.eye(dims)
     evidence = top + (dims * math.log(2 * math.pi) - np.log(sizes).sum(axis=1)) / 2
     found = Gaussians(mode, np.linalg.inv(precision), evidence, sound.copy(), ~sound, *no_bank)
