@@ -26,7 +26,7 @@ from shapegym.engine.kernel import Kernel, Many
 from shapegym.engine.parallel import parallel_map
 from shapegym.engine.trace import add_note_takers, follow
 from shapegym.engine.trial import TIE
-from shapegym.envs.run import SMALL_JOB
+from shapegym.envs.run import is_small
 from shapegym.tasks.resolve import TaskLike, as_task
 
 MAX_VALUES = 200_000_000  # subjects × states × actions
@@ -130,7 +130,7 @@ def policy(
             f"These policies would hold {len(study) * atlas.ignored.size:,} values, past the limit "
             f"of {MAX_VALUES:,}. Take fewer subjects at a time."
         )
-    small = len(study.table) + len(study) * (REST + len(atlas.states)) <= SMALL_JOB
+    small = is_small(len(study.table) + len(study) * (REST + len(atlas.states)), space, study.task)
 
     def job(part: range) -> Array:
         steps = study.steps(space, part)

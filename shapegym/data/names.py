@@ -85,11 +85,8 @@ def match_columns(
         if not theirs:
             continue
         present = set(map(simplified, names))
-        if (
-            simplified(ours) in present
-            and theirs in schema(task)
-            and simplified(theirs) not in present
-        ):
+        swapped = simplified(ours) in present and simplified(theirs) not in present
+        if swapped and theirs in schema(task):
             raise ShapegymError(
                 f'There is no column `{theirs}`. Our name goes first: columns={{"{theirs}": '
                 f'"{ours}"}}.'

@@ -90,7 +90,8 @@ def read(
         raise ShapegymError("`min_rt`, `max_away` and `unfinished` apply only to a browser study.")
 
     task, named = as_task(task), [*(missed or {}), *(where or {}), *(codes or {})]
-    known = known_names(task) | {simplified(name) for name in [*(columns or {}).values(), *named]}
+    sought = filter(None, [*(columns or {}).values(), *named])
+    known = known_names(task) | set(map(simplified, sought))
     sheets = _open_all(files, known, encoding, [sheet] if isinstance(sheet, str) else sheet or ())
     renames = _rename(sheets, task, columns or {}, notes)
     for each in sheets:
