@@ -82,6 +82,22 @@ class Stream:
         radius = math.sqrt(-2 * math.log(self.random()))
         return radius * math.cos(2 * math.pi * self.random())
 
+    def random_beta(self, a: float, b: float) -> float:
+        """A number from the beta distribution, as Thompson sampling needs."""
+        if not (a > 0 and b > 0):
+            raise ValueError("Both numbers given to random_beta must be above 0.")
+        lead = self._log_gamma_draw(a) - self._log_gamma_draw(b)
+        return math.exp(min(lead, 0.0)) / (1 + math.exp(-abs(lead)))
+
+    def _log_gamma_draw(self, shape: float) -> float:
+        """By Marsaglia and Tsang (2000), from shape + 1 so that any shape will do."""
+        d = shape + 2 / 3
+        while True:
+            x = self.random_normal()
+            v = (1 + x / math.sqrt(9 * d)) ** 3
+            if v > 0 and math.log(self.random()) < x * x / 2 + d * (1 - v + math.log(v)):
+                return math.log(d * v) + math.log(self.random()) / shape
+
     def shuffle(self, items: Array) -> None:
         """Put a row in random order, in place."""
         for last in range(len(items) - 1, 0, -1):

@@ -64,7 +64,7 @@ class Sources:
         self.note((body.__code__, body.__defaults__))
         for option, setting in vars(function).get("jit_options", {}).items():
             self.note((option, frozenset(setting) if isinstance(setting, set) else setting))
-        visible = body.__globals__ | _closure(body)
+        visible = visible_to(body)
         for name in [*names, *body.__code__.co_freevars]:
             if name in visible:
                 references[name] = self._follow(visible[name], names, ())
@@ -72,13 +72,13 @@ class Sources:
     def _follow(self, value: Any, names: tuple[str, ...], within: tuple[Any, ...]) -> Any:
         """Hash a referenced value. A user's module or class stands for the attributes in use."""
         value = getattr(value, "py_func", value)  # the user's own @njit
-        if isinstance(value, FunctionType) and not _in_library(value):
+        if isinstance(value, FunctionType) and not in_library(value):
             self.add(value)
         elif isinstance(value, enum.EnumMeta):
             self.note(tuple(value.__members__.items()))
         elif isinstance(value, type) and issubclass(value, tuple | BaseException):
             self.note((value.__name__, getattr(value, "_fields", None)))
-        elif isinstance(value, ModuleType | type) and not _in_library(value):
+        elif isinstance(value, ModuleType | type) and not in_library(value):
             used = [n for n in names if _has(value, n) and value not in within]
             return _Namespace(
                 {n: self._follow(getattr(value, n), names, (*within, value)) for n in used}
@@ -156,6 +156,10 @@ def _names_in(code: CodeType) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*code.co_names, *inner]))
 
 
+def visible_to(function: FunctionType) -> dict[str, Any]:
+    return function.__globals__ | _closure(function)
+
+
 def _closure(function: FunctionType) -> dict[str, Any]:
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     return {name: cell.cell_contents for name, cell in cells}
@@ -167,7 +171,7 @@ def _has(namespace: ModuleType | type, name: str) -> bool:
     )
 
 
-def _in_library(value: Any) -> bool:
+def in_library(value: Any) -> bool:
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__
     return (module or "").partition(".")[0] in LIBRARIES
 
@@ -179,7 +183,6 @@ def _source(code: CodeType) -> str:
 
 def _without_super(method: FunctionType, owner: type) -> FunctionType:
     """The method with each `super().name(...)`, which numba lacks, as a plain call."""
-    closure = _closure(method)
     try:
         tree = ast.parse(_source(method.__code__))
     except (OSError, SyntaxError):
@@ -188,8 +191,8 @@ def _without_super(method: FunctionType, owner: type) -> FunctionType:
     if not isinstance(definition, ast.FunctionDef):
         return method
     definition.decorator_list, definition.returns, definition.args.defaults = [], None, []
-    namespace = method.__globals__ | closure
-    parents: Any = super(closure["__class__"], owner)
+    namespace = visible_to(method)
+    parents: Any = super(namespace["__class__"], owner)
     for node in ast.walk(definition):
         match node:
             case ast.arg():

@@ -44,7 +44,10 @@ def flip_side(self, action):
     [
         ({"trials": None}, "Faulty.trials"),
         ({"show": lambda self: setattr(self, "side", 2)}, "allows only 0 to 1"),
-        ({"show": lambda self: setattr(self, "side", random.randrange(2))}, "a second time"),
+        (
+            {"show": lambda self: setattr(self, "side", random.Random().randrange(2))},
+            "a second time",
+        ),
         ({"shown": 0, "show": count_on}, "a second time"),
         ({"step": lambda self, action: 5.0}, "Declare `Points`"),
         ({"step": lambda self, action: 1}, "the reward a float"),

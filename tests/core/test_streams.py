@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 from scipy import stats
 
-from shapegym.core.streams import GOLDEN, Stream, scramble, spawn, uniforms
+from shapegym.core.streams import GOLDEN, Stream, new_stream, scramble, spawn, uniforms
 
 
 def test_the_generator_is_splitmix64():
@@ -21,6 +22,15 @@ def test_draws_have_their_distributions():
     counts = np.unique(orders, axis=0, return_counts=True)[1]
     assert len(counts) == 6
     assert stats.chisquare(counts).pvalue > 0.001
+
+
+@pytest.mark.parametrize("shapes", [(1, 1), (0.2, 0.5), (2, 7), (3000, 40)])
+def test_beta_draws(shapes):
+    stream = new_stream()
+    draws = [stream.random_beta(*shapes) for _ in range(5000)]
+    assert stats.kstest(draws, stats.beta(*shapes).cdf).pvalue > 0.001
+    with pytest.raises(ValueError, match="above 0"):
+        stream.random_beta(shapes[0], 0)
 
 
 def test_neighbouring_seeds_and_purposes_share_nothing():

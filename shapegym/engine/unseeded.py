@@ -1,0 +1,59 @@
+"""Refuse a task or an agent that draws from a generator which `seed` does not govern."""
+
+import dis
+import functools
+import random
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from shapegym.core.errors import ShapegymError
+from shapegym.engine.sources import in_library, visible_to
+
+GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+AGENT_PLAY = ("start", "start_block", "prepare", "prefer_hidden", "prefer", "learn", "miss", "rest")
+TASK_PLAY = ("reset", "show", "step")
+
+
+@functools.lru_cache(maxsize=256)
+def check_draws(cls: type, methods: tuple[str, ...]) -> None:
+    """Read these methods, and the user's own functions that they call."""
+    functions = [each for name in methods for each in _members(cls, name)]
+    for function in functions:  # which grows
+        if not isinstance(function, FunctionType) or in_library(function):
+            continue
+        for value in _mentioned(function.__code__, visible_to(function), cls):
+            if isinstance(getattr(value, "__self__", None), GENERATORS):
+                raise ShapegymError(
+                    f"{cls.__name__} draws with a shared generator's `{value.__name__}`, in "
+                    f"`{function.__name__}`, so no seed would repeat its results. Draw with "
+                    "self.random(), random_index(n), random_normal(), random_beta(a, b) or "
+                    "shuffle(row)."
+                )
+            if isinstance(value, FunctionType) and value not in functions:
+                functions.append(value)
+
+
+def _mentioned(code: CodeType, visible: dict[str, Any], cls: type) -> Iterator[Any]:
+    """What the code's names stand for, dotted ones too. Other attributes may be the class's."""
+    value = None
+    for instruction in dis.get_instructions(code):
+        operation, name = instruction.opname, instruction.argval
+        owner, value = value, None
+        if operation in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            value = visible.get(name)
+        elif operation in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
+            if isinstance(owner, (ModuleType, *GENERATORS)):
+                value = getattr(owner, name, None)
+            else:
+                yield from _members(cls, name)
+        elif isinstance(name, CodeType):  # a comprehension, or an inner function
+            yield from _mentioned(name, visible, cls)
+        yield value
+
+
+def _members(cls: type, name: str) -> list[Any]:
+    """The parents' too, which `super()` reaches."""
+    return [vars(each)[name] for each in cls.__mro__ if name in vars(each)]

@@ -1,0 +1,85 @@
+"""A seed governs every draw, or the class is refused."""
+
+import random
+
+import numpy as np
+import pytest
+from numpy.random import beta
+
+import shapegym as sg
+
+SHARED = np.random.default_rng(0)
+
+
+class Thompson(sg.Agent):
+    counts = sg.Table("actions", 2, start=1.0)
+    drawn = sg.Table("actions")
+
+    def draw(self, wins, losses):
+        return self.random_beta(wins, losses)
+
+    def prepare(self, situation):
+        for action in range(self.n_actions):
+            self.drawn[action] = self.draw(self.counts[action, 1], self.counts[action, 0])
+
+    def prefer(self, state, action):
+        return 1000 * self.drawn[action]
+
+    def learn(self, step):
+        self.counts[step.action, int(step.reward)] += 1
+
+
+def noise():
+    return random.random()
+
+
+@pytest.mark.parametrize(
+    ("draw", "named"),
+    [
+        (lambda self, a, b: np.random.beta(a, b), "beta"),
+        (lambda self, a, b: beta(a, b), "beta"),
+        (lambda self, a, b: SHARED.beta(a, b), "beta"),
+        (lambda self, a, b: max(np.random.rand() for _ in range(2)), "rand"),
+        (lambda self, a, b: noise(), "random`, in `noise"),
+    ],
+)
+def test_a_shared_generator_is_refused(draw, named):
+    parent = type("Parent", (Thompson,), {"draw": draw})
+
+    class Child(parent):
+        def draw(self, wins, losses):
+            return super().draw(wins, losses)
+
+    for agent in (parent, Child):
+        with pytest.raises(sg.ShapegymError, match=rf"`{named}`.*self\.random\(\)"):
+            sg.run("Bandit", agent, seed=0)
+
+
+@pytest.mark.parametrize("subjects", [1, 500])
+def test_a_task_is_refused_too(subjects):
+    class Loose(type(sg.make_task("Bandit"))):
+        def step(self, action):
+            return float(np.random.rand() < 0.5)
+
+    with pytest.raises(sg.ShapegymError, match="Loose draws with a shared generator's `rand`"):
+        sg.run(Loose(), "ql2", subjects=subjects, seed=0)
+
+
+def test_a_generator_that_the_agent_seeds_is_welcome():
+    class Own(Thompson):
+        def start(self):
+            self.rng = np.random.default_rng(self.random_index(2**32))
+
+        def draw(self, wins, losses):
+            return self.rng.beta(wins, losses)
+
+    first, again, other = (sg.run("Bandit", Own, subjects=3, seed=seed) for seed in (0, 0, 1))
+    assert first["action"].equals(again["action"])
+    assert not first["action"].equals(other["action"])
+
+
+def test_thompson_sampling_is_the_same_compiled_and_finds_the_better_arm():
+    few, many = (sg.run("Bandit", Thompson, subjects=count, seed=0) for count in (3, 500))
+    assert few["action"].equals(many["action"][: len(few)])
+    chance = sg.run("Bandit", "random-bias", subjects=500, seed=0)
+    assert many["reward"].mean() > chance["reward"].mean() + 0.1
