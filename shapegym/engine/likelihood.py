@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from shapegym.core.agent import Situation
 from shapegym.core.errors import notify
 from shapegym.core.maths import Array
 from shapegym.core.space import Space
@@ -20,8 +21,10 @@ from shapegym.engine.trial import (
     conclude,
     follow_up,
     meet_miss,
+    preference,
     situation_of,
     step_at,
+    trusted,
     weigh,
 )
 
@@ -67,13 +70,11 @@ def score_choices(
                 for lane in range(lanes):
                     agent = agents[lane]
                     arrive(agent, situation)
-                    preferences = weigh(agent, situation)
-                    taken = preferences[np.uint64(step.action)]
-                    if rivals > 1 and taken < -UNTHINKABLE:  # so that it can tie with another
-                        taken = -UNTHINKABLE
-                    for rival in range(rivals):
-                        other = np.uint64(rival + (rival >= step.action))
-                        leads[lane, rival, np.uint64(count)] = preferences[other] - taken
+                    if rivals == 1 and not agent._greedy:  # quicker, since nothing else is stored
+                        lead = -preference(agent, situation, 0) + preference(agent, situation, 1)
+                        leads[lane, 0, np.uint64(count)] = lead * (1 - 2 * step.action)
+                    else:
+                        note_leads(agent, situation, step.action, leads, lane, np.uint64(count))
                     follow_up(agent, previous, situation, step.action)
                     conclude(agent, step)
                 count += 1
@@ -83,6 +84,19 @@ def score_choices(
                     out[done + lane] += log_probability(leads[lane], rivals, count)
                 count = 0
         done += lanes
+
+
+@trusted
+def note_leads(
+    agent: Any, situation: Situation, action: int, leads: Array, lane: int, choice: np.uint64
+) -> None:
+    """Note by how much each other action is preferred to the one taken."""
+    preferences, rivals = weigh(agent, situation), agent.n_actions - 1
+    taken = preferences[np.uint64(action)]
+    if rivals > 1 and taken < -UNTHINKABLE:  # so that it can tie with another
+        taken = -UNTHINKABLE
+    for rival in range(rivals):
+        leads[lane, rival, choice] = preferences[np.uint64(rival + (rival >= action))] - taken
 
 
 class Likelihood:

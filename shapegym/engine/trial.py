@@ -59,16 +59,18 @@ def arrive(agent: Any, situation: Situation) -> None:
     agent.prepare(situation)
 
 
+def preference(agent: Any, situation: Situation, action: int) -> float:
+    if agent._masked and not situation.available >> action & 1:
+        return -math.inf
+    return float(agent.prefer(situation.state, action))  # it must return one number
+
+
 @trusted
 def weigh(agent: Any, situation: Situation) -> Array:
     """The actions' log-probabilities, up to a constant."""
     preferences = agent._preferences
     for action in range(agent.n_actions):
-        if agent._masked and not situation.available >> action & 1:
-            preferences[action] = -math.inf
-        else:
-            preference = float(agent.prefer(situation.state, action))  # it must return one number
-            preferences[action] = preference
+        preferences[action] = preference(agent, situation, action)
     if agent._greedy:
         make_greedy(preferences, agent.epsilon)
     return preferences
