@@ -29,7 +29,7 @@ from shapegym.engine.trial import (
 )
 
 # Each update waits for the one before, so the CPU is given several parameter values to work on.
-LANES = 8
+LANES = 16
 LANE_BYTES = 16_384  # past this, several agents no longer fit in the CPU's nearest cache
 UNTHINKABLE = 1e300  # stands in for ∞, of which a difference would be NaN
 MUCH_UNDEFINED = 0.1  # a share of NaN that is more than the odd 0 / 0 in a corner
