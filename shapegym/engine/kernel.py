@@ -104,10 +104,18 @@ class Kernel:
     def _build(self, sources: Sources, signature: tuple[Any, ...]) -> Any:
         import numba
 
+        from shapegym.engine.borrowing import Borrowing
+
         # With a cache file for each signature, processes that compile at once cannot mix them up.
         tag = hashlib.sha256(repr(signature).encode()).hexdigest()[:20]
         function = sources.copy(self.function, f"_{tag}")
-        dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        dispatcher = numba.njit(
+            function,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            pipeline_class=Borrowing,
+        )
         with contextlib.suppress(RuntimeError):  # there is nowhere to write
             dispatcher.enable_caching()
         names = [type(many.distinct[0]).__name__ for many in self.objects]
@@ -143,7 +151,7 @@ def _refill(copies: Any, many: Many, packed: list[Any]) -> bool:
 @functools.cache
 def _engine_sources(function: FunctionType) -> Sources:
     sources = Sources()
-    for name in ("objects.py", "packing.py", "sources.py", "kernel.py"):
+    for name in ("borrowing.py", "objects.py", "packing.py", "sources.py", "kernel.py"):
         sources.note(Path(__file__).with_name(name).read_bytes())
     sources.add(function)
     return sources

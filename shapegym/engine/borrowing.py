@@ -1,0 +1,68 @@
+"""Compile a kernel so that it borrows the arrays that it is given.
+
+numba counts the references to an array whenever it is handed on, with atomic instructions that
+would take half of a simulation's time. A kernel needs no count: Python holds its arguments.
+"""
+
+from typing import Any
+
+from numba.core import cgutils, ir
+from numba.core import types as numba_types
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.ir_utils import build_definitions
+from numba.core.untyped_passes import IRProcessing
+from numba.extending import intrinsic
+
+types: Any = numba_types  # its stubs lack much of what it has
+
+
+def _uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """The same value, with no counter on any array in it."""
+    if isinstance(kind, types.Array):
+        array = context.make_array(kind)(context, builder, value)
+        array.meminfo = cgutils.get_null_value(array.meminfo.type)
+        return array._getvalue()
+    if isinstance(kind, types.BaseTuple):
+        items = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(builder, kind, [_uncounted(context, builder, *i) for i in items])
+    context.nrt.incref(builder, kind, value)
+    return value
+
+
+@intrinsic
+def _borrow(_: Any, kind: Any) -> Any:
+    return kind(kind), lambda context, builder, _, args: _uncounted(context, builder, kind, *args)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _BorrowArguments(FunctionPass):
+    """Begin with `x = _borrow(x)`, for each argument."""
+
+    _name = "shapegym_borrow_arguments"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        blocks = state.func_ir.blocks
+        entry = blocks[min(blocks)]
+        for line in list(entry.find_insts(ir.Assign)):
+            if isinstance(line.value, ir.Arg):
+                given, borrow = entry.scope.make_temp(line.loc), entry.scope.make_temp(line.loc)
+                at = entry.body.index(line)
+                entry.body[at : at + 1] = [
+                    ir.Assign(line.value, given, line.loc),
+                    ir.Assign(ir.Global("_borrow", _borrow, line.loc), borrow, line.loc),
+                    ir.Assign(ir.Expr.call(borrow, [given], (), line.loc), line.target, line.loc),
+                ]
+        state.func_ir._definitions = build_definitions(blocks)
+        return True
+
+
+class Borrowing(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(_BorrowArguments, IRProcessing)
+        passes.finalize()
+        return [passes]
