@@ -16,7 +16,7 @@ from shapegym.core.parameters import Parameter, Simplex, declared
 from shapegym.core.space import Space
 from shapegym.core.task import Task
 from shapegym.engine.slips import check_class, parameters_unset
-from shapegym.engine.unseeded import AGENT_PLAY, TASK_PLAY, check_draws
+from shapegym.engine.unseeded import check_agent_draws, check_task_draws
 
 MAX_TABLE_CELLS = 100_000_000  # in all of one agent's tables: 800 MB
 
@@ -25,7 +25,7 @@ def build_agent(space: Space, task: Task) -> Any:
     """An instance of a subclass that holds the options, and what `setup` found, as constants."""
     model = space.model
     check_class(model)
-    check_draws(model.agent, AGENT_PLAY)
+    check_agent_draws(model.agent)
     present = model.parameters()
     absent = {n: p for n, p in declared(model.agent, Parameter).items() if n not in present}
     constants = {
@@ -70,7 +70,7 @@ def _changeable_in(cls: type) -> dict[str, Any]:
 
 def build_task(task: Task, methods: Mapping[str, Callable[..., Any]]) -> Any:
     """A copy that has further methods, and the attributes that it first sets when it begins."""
-    check_draws(type(task), TASK_PLAY)
+    check_task_draws(type(task))
     built = copy.deepcopy(task)
     built.__class__ = type(type(task).__name__, (type(task),), dict(methods))
     built._seed(0)

@@ -17,8 +17,16 @@ AGENT_PLAY = ("start", "start_block", "prepare", "prefer_hidden", "prefer", "lea
 TASK_PLAY = ("reset", "show", "step")
 
 
+def check_agent_draws(cls: type) -> None:
+    _check_draws(cls, AGENT_PLAY)
+
+
+def check_task_draws(cls: type) -> None:
+    _check_draws(cls, TASK_PLAY)
+
+
 @functools.lru_cache(maxsize=256)
-def check_draws(cls: type, methods: tuple[str, ...]) -> None:
+def _check_draws(cls: type, methods: tuple[str, ...]) -> None:
     """Read these methods, and the user's own functions that they call."""
     functions = [each for name in methods for each in _members(cls, name)]
     for function in functions:  # which grows

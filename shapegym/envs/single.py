@@ -11,7 +11,7 @@ from shapegym.core.arguments import whole_number
 from shapegym.core.errors import ShapegymError
 from shapegym.core.maths import Array
 from shapegym.core.task import Task
-from shapegym.engine.unseeded import TASK_PLAY, check_draws
+from shapegym.engine.unseeded import check_task_draws
 from shapegym.envs.render import MODES, checked_mode, render
 from shapegym.tasks.resolve import make_task
 
@@ -34,7 +34,7 @@ class TaskEnv(gym.Env[Any, Any]):
         self, task: str | type[Task] | Task, render_mode: str | None = None, **arguments: Any
     ) -> None:
         self.task = task_from(task, arguments)
-        check_draws(type(self.task), TASK_PLAY)
+        check_task_draws(type(self.task))
         self.render_mode = checked_mode(render_mode)
         self.action_space = gym.spaces.Discrete(self.task.n_actions)
         self.observation_space = gym.spaces.Discrete(self.task.n_stimuli)
