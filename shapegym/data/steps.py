@@ -51,18 +51,18 @@ def encode(recorded: Recorded, view: View, level: Array, n_levels: int, numbers:
         answered & np.isnan(level),
         "a column that splits a parameter is empty. Fill it in, or mark the trial as missed.",
     )
-    grid["level"] = np.nan_to_num(level)[:, None]
+    levels = np.fmax(level, 0).astype(np.int64)
+    grid["level"] = levels[:, None]
     grid["block"] = recorded["block"][:, None]
     grid["first"][:, 0] = recorded.first
     grid["reward"][:, -1] = recorded["reward"]
     _link_steps(grid, recorded, view)
 
     n_subjects = len(recorded.subjects)
-    met = np.zeros((n_subjects, n_levels), bool)
-    met[recorded.subject[answered], grid["level"][answered, 0]] = True
+    cells = (recorded.subject * n_levels + levels)[answered]
+    counts = np.bincount(cells, minlength=n_subjects * n_levels).reshape(n_subjects, n_levels)
     bounds = np.searchsorted(recorded.subject, np.arange(n_subjects + 1)) * task.decisions
-    n_trials = np.bincount(recorded.subject[answered], minlength=n_subjects)
-    return Steps(recorded, grid.ravel(), bounds, numbers, n_trials, met)
+    return Steps(recorded, grid.ravel(), bounds, numbers, counts.sum(axis=1), counts > 0)
 
 
 def _encode_decision(

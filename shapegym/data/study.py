@@ -124,7 +124,8 @@ class Study:
         for name in [*self.task.action_columns(), "reward"]:
             for part in self.parts():
                 rows = self.table[name].iloc[self.bounds[part.start] : self.bounds[part.stop]]
-                digest.update(np.nan_to_num(as_floats(rows), nan=-1.5).astype(np.float32).data)
+                values = as_floats(rows).astype(np.float32)
+                digest.update(np.where(np.isnan(values), -1.5, values).data)
         return digest.hexdigest()[:16]
 
     def onto_table(self, parts: Iterable[tuple[Recorded, Mapping[str, Array]]]) -> dict[str, Array]:

@@ -7,7 +7,6 @@ import numpy as np
 from shapegym.core.maths import Array, compiled_as
 
 SERIES = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
-LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
 def workspace(n_actions: int) -> Array:
@@ -16,10 +15,10 @@ def workspace(n_actions: int) -> Array:
 
 
 def _exp_compiled(x: float) -> float:
-    """exp(x) = 2ᵏ exp(r) for x ≤ 0, to 1e-14. The C library's exp takes one number at a time."""
+    """exp(x) = 2ᵏ exp(r) for x ≤ 0, to 1e-13. The C library's exp takes one number at a time."""
     x = -700.0 if x < -700.0 else x
     k = np.floor(x * (1 / math.log(2)) + 0.5)
-    r = x - k * LN2_HIGH - k * LN2_LOW
+    r = x - k * math.log(2)
     # The even and the odd terms are summed side by side, which halves the wait for the result.
     square, odd, even = r * r, SERIES[0], SERIES[1]
     for term in range(2, len(SERIES), 2):

@@ -10,6 +10,15 @@ WIDER = 4  # a second probe of each axis lies this many times as far
 AGREEMENT = 0.1  # between the curvatures that the two find, where the surface is smooth
 
 
+def _falls(
+    objective: Objective, subjects: Array, points: Array, heights: Array, moves: Array
+) -> Array:
+    """How far the surface falls by each move and by its opposite, summed."""
+    found = objective(subjects, points[:, None] + np.concatenate([moves, -moves], axis=1))
+    ahead, behind = np.split(np.minimum(heights[:, None] - found, 1e6), 2, axis=1)
+    return ahead + behind
+
+
 def second_differences(
     objective: Objective, subjects: Array, points: Array, heights: Array, spacing: Array
 ) -> Array:
@@ -17,9 +26,7 @@ def second_differences(
     dims = points.shape[1]
     axes, (left, right) = np.eye(dims), np.triu_indices(dims, 1)
     moves = np.concatenate([axes, axes[left] + axes[right]]) * spacing[:, None]
-    found = objective(subjects, points[:, None] + np.concatenate([moves, -moves], axis=1))
-    ahead, behind = np.split(np.minimum(heights[:, None] - found, 1e6), 2, axis=1)
-    alone, together = np.split(ahead + behind, [dims], axis=1)
+    alone, together = np.split(_falls(objective, subjects, points, heights, moves), [dims], axis=1)
     bends = alone[:, None] * axes
     bends[:, left, right] = bends[:, right, left] = (
         together - alone[:, left] - alone[:, right]
@@ -36,11 +43,10 @@ def standard_errors(
     fixed or whose error would be wider than its bounds.
     """
     space, axes = likelihood.space, np.eye(points.shape[1])
-    curvature, wider = (
-        second_differences(likelihood, subjects, points, heights, spacing * times)
-        for times in (1, WIDER)
-    )
-    near, far = (np.diagonal(each, axis1=1, axis2=2).copy() for each in (curvature, wider))
+    moves, middle = axes * spacing[:, None], points[:, None]
+    curvature = second_differences(likelihood, subjects, points, heights, spacing)
+    near = np.diagonal(curvature, axis1=1, axis2=2).copy()
+    far = _falls(likelihood, subjects, points, heights, WIDER * moves)
 
     # A parameter of a level that the subject never meets is left out, by a curvature of its own.
     used = space.free_used(likelihood.steps.levels_met[subjects])
@@ -51,7 +57,6 @@ def standard_errors(
     bends[~peaked] = np.nan
 
     # The delta method, since a simplex's probabilities are not its coordinates.
-    moves, middle = axes * spacing[:, None], points[:, None]
     slopes = (space.natural(middle + moves) - space.natural(middle - moves)) / 2
     variances = ((directions.swapaxes(1, 2) @ slopes) ** 2 / bends[..., None]).sum(axis=1)
     widths = np.zeros(len(space.names))
