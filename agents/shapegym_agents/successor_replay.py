@@ -34,7 +34,7 @@ class SuccessorReplay(SuccessorTD):
                 raise ShapegymError(
                     f"`{name}` must be a whole number from 0 to {MAX_REPLAYS:,}, not {count!r}."
                 )
-            setattr(self, name, count)  # no longer a constant, so any count shares one kernel
+            setattr(self, name, count)  # held by the instance, so all counts share one kernel
         states, self.tests_before = np.arange(self.n_states), np.zeros(self.n_states, np.int64)
         if self.view == "place":
             places = task.places()

@@ -7,14 +7,13 @@ would take half of a simulation's time. A kernel needs no count: Python holds it
 from typing import Any
 
 from numba.core import cgutils, ir
-from numba.core import types as numba_types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions
 from numba.core.untyped_passes import IRProcessing
 from numba.extending import intrinsic
 
-types: Any = numba_types  # its stubs lack much of what it has
+from shapegym.engine.objects import types
 
 
 def _uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:

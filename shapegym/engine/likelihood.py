@@ -70,11 +70,7 @@ def score_choices(
                 for lane in range(lanes):
                     agent = agents[lane]
                     arrive(agent, situation)
-                    if rivals == 1 and not agent._greedy:  # quicker, since nothing else is stored
-                        lead = -preference(agent, situation, 0) + preference(agent, situation, 1)
-                        leads[lane, 0, np.uint64(count)] = lead * (1 - 2 * step.action)
-                    else:
-                        note_leads(agent, situation, step.action, leads, lane, np.uint64(count))
+                    note_leads(agent, situation, step.action, leads, lane, np.uint64(count))
                     follow_up(agent, previous, situation, step.action)
                     conclude(agent, step)
                 count += 1
@@ -91,7 +87,12 @@ def note_leads(
     agent: Any, situation: Situation, action: int, leads: Array, lane: int, choice: np.uint64
 ) -> None:
     """Note by how much each other action is preferred to the one taken."""
-    preferences, rivals = weigh(agent, situation), agent.n_actions - 1
+    rivals = agent.n_actions - 1
+    if rivals == 1 and not agent._greedy:  # quicker, since nothing else is stored
+        first, second = preference(agent, situation, 0), preference(agent, situation, 1)
+        leads[lane, 0, choice] = (second - first) * (1 - 2 * action)
+        return
+    preferences = weigh(agent, situation)
     taken = preferences[np.uint64(action)]
     if rivals > 1 and taken < -UNTHINKABLE:  # so that it can tie with another
         taken = -UNTHINKABLE
